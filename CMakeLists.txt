@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+include(ext/toolchain.cmake)
+project(zluda-cpp VERSION 0.1.0 LANGUAGES C CXX)
+
+include(xtask/targets.cmake)
+include(ext/dependencies.cmake)
+
+add_subdirectory(support)
+add_subdirectory(ext)
+add_subdirectory(ptx)
+add_subdirectory(compiler)
+add_subdirectory(dark_api)
+add_subdirectory(softgpu)
+add_subdirectory(libcuda)
+add_subdirectory(zluda)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

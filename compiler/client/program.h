@@ -1,0 +1,86 @@
+// One or several PTX modules, linked: what a driver needs to know of them, and their kernels compiled on demand.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/request.h"
+
+namespace zluda::compiler {
+
+struct KernelInfo {
+    struct Parameter {
+        uint32_t offset = 0;
+        uint32_t size = 0;
+    };
+
+    std::string name;
+    std::vector<Parameter> parameters;
+    uint32_t parameter_bytes = 0;
+    uint32_t ptx_target = 0;                                  ///< 86 for sm_86.
+    uint32_t max_threads = 0;                                 ///< From .maxntid, else 0.
+    std::optional<std::array<uint32_t, 3>> required_threads;  ///< From .reqntid.
+};
+
+struct VariableInfo {
+    enum class Kind : uint8_t { global, managed, constant, texture, surface, sampler };
+
+    /// A place in the initial value that holds the address of a variable.
+    struct Relocation {
+        uint64_t offset = 0;
+        uint8_t size = 8;  ///< Bytes to store of (address + addend) >> shift.
+        uint8_t shift = 0;
+        const VariableInfo* target = nullptr;
+        int64_t addend = 0;
+    };
+
+    std::string name;
+    Kind kind = Kind::global;
+    uint64_t size = 0;
+    uint32_t alignment = 1;
+    uint64_t bank_offset = 0;   ///< Of a constant, in the constant bank.
+    std::string initial_bytes;  ///< May be shorter than `size`; the rest is zero.
+    std::vector<Relocation> relocations;
+};
+
+/// Thread-safe. Functions throw CompileError; what they return lives as long as the program.
+class Program {
+public:
+    enum class Checking : uint8_t {
+        full,       ///< Invalid PTX throws here. Modules above 1 MB are only indexed all the same.
+        index_only  ///< Invalid PTX in a function's body throws when a kernel that reaches it is compiled.
+    };
+
+    Program(std::vector<ptx::Source> modules, Checking checking);
+    ~Program();
+
+    /// Throws link_failed if a kernel reaches a symbol that no module defines.
+    void check_links() const;
+
+    std::vector<std::string_view> kernel_names() const;
+    const KernelInfo* find_kernel(std::string_view name) const;
+
+    const VariableInfo* find_variable(std::string_view name) const;
+    /// The definition behind an Import::Kind::variable.
+    const VariableInfo& resolve(const Import& import) const;
+    /// Every .const variable, by bank_offset.
+    std::vector<const VariableInfo*> constants() const;
+    uint64_t constant_bank_size() const;
+
+    /// One kernel with all that it reaches, from the cache or else from the compiler process.
+    Compiled compile(const KernelInfo& kernel, const Options& options) const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+/// The code object to give to HIP: `compiled.image` with one value for each import.
+std::string bind_imports(const Compiled& compiled, const std::vector<uint64_t>& values);
+
+}  // namespace zluda::compiler

@@ -1,0 +1,78 @@
+// What the HSA layer sees of the instruction executor.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace zluda::softgpu {
+
+/// One allocation, as the GPU addresses it.
+struct Region {
+    uint64_t begin = 0;
+    uint64_t size = 0;
+    std::byte* host = nullptr;  ///< Where the executor finds `begin`. Device memory is not mapped at its own address.
+    bool writable = true;
+    bool on_host = false;  ///< Reached over PCIe, which carries only add, swap and compare-and-swap atomics.
+};
+
+class AddressSpace {
+public:
+    virtual ~AddressSpace() = default;
+    /// Thread-safe. What it returns stays mapped until the dispatches that are running have ended.
+    virtual std::optional<Region> find(uint64_t address) const = 0;
+};
+
+/// The generic addresses of LDS and of scratch: 4 GiB windows that no host address falls in.
+inline constexpr uint64_t kSharedAperture = uint64_t{1} << 48;
+inline constexpr uint64_t kPrivateAperture = uint64_t{2} << 48;
+
+/// The rate of the real-time counter, which counts CLOCK_MONOTONIC.
+inline constexpr uint64_t kRealTimeHertz = 100'000'000;
+
+/// A loaded and relocated code object, with its instructions as far as they have been decoded.
+class Code {
+public:
+    virtual ~Code() = default;
+};
+
+/// Addresses are the GPU's; the executor reads the packet and the descriptor through the AddressSpace or as given here.
+struct Dispatch {
+    std::shared_ptr<Code> code;
+    std::string_view kernel_name;
+    uint64_t kernel_descriptor = 0;
+    uint64_t arguments = 0;
+    uint64_t packet = 0;             ///< For kernels that ask for the dispatch pointer,
+    uint64_t queue = 0;              ///< the queue pointer
+    uint64_t id = 0;                 ///< or the dispatch id.
+    std::array<uint32_t, 3> grid{};  ///< In work-items.
+    std::array<uint32_t, 3> workgroup{};
+    uint32_t group_segment_bytes = 0;
+    uint32_t private_segment_bytes = 0;
+    bool cooperative = false;  ///< All workgroups must be resident at once.
+};
+
+struct Fault {
+    enum class Kind : uint8_t { illegal_address, misaligned_address, illegal_instruction, trap, strict_violation };
+    Kind kind{};
+    std::string message;  ///< Names the kernel and the disassembled instruction.
+};
+
+/// One GPU. Thread-safe: each queue's thread calls run(), and dispatches of different queues make progress together.
+class Executor {
+public:
+    /// `processor` is "gfx1100". Throws std::invalid_argument for one that cannot be executed.
+    static std::unique_ptr<Executor> create(std::string_view processor, const AddressSpace& memory, bool strict);
+    virtual ~Executor() = default;
+
+    /// `elf` is the code object's file, `load_address` the GPU address of its virtual address 0.
+    virtual std::shared_ptr<Code> load(std::string elf, uint64_t load_address) = 0;
+
+    /// Returns when every wave has ended, or at the first fault.
+    virtual std::optional<Fault> run(const Dispatch& dispatch) = 0;
+};
+
+}  // namespace zluda::softgpu

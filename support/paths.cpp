@@ -1,0 +1,58 @@
+#include "support/paths.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+namespace zluda::paths {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+fs::path own_binary() {
+    Dl_info info{};
+    link_map* map = nullptr;
+    dladdr1(reinterpret_cast<void*>(&own_binary), &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP);
+    const bool is_library = map != nullptr && map->l_name[0] != '\0';
+    std::error_code ignored;
+    return fs::canonical(is_library ? map->l_name : "/proc/self/exe", ignored);
+}
+
+const std::string& find_prefix() {
+    static const std::string* const found = [] {
+        std::error_code ignored;
+        fs::path folder = own_binary().parent_path();
+        while (folder.has_relative_path() && !fs::is_directory(folder / "lib/zluda", ignored)) {
+            folder = folder.parent_path();
+        }
+        return new std::string(folder);
+    }();
+    return *found;
+}
+
+// A library found through a relative LD_LIBRARY_PATH must locate itself before the program changes its directory.
+[[gnu::constructor]] void find_prefix_on_load() { find_prefix(); }
+
+}  // namespace
+
+std::string prefix() { return find_prefix(); }
+
+std::string libraries() { return prefix() + "/lib/zluda"; }
+
+std::string helpers() { return prefix() + "/libexec/zluda"; }
+
+std::string cache() {
+    if (std::string chosen = variable("ZLUDA_CACHE_DIR"); !chosen.empty()) return chosen;
+    if (const std::string base = variable("XDG_CACHE_HOME"); !base.empty()) return base + "/zluda-cpp";
+    const std::string home = variable("HOME");
+    return home.empty() ? "" : home + "/.cache/zluda-cpp";
+}
+
+}  // namespace zluda::paths

@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+
+# Tests run on the software GPU in its strict mode, with a kernel cache of their own.
+set(ZLUDA_TEST_ENVIRONMENT
+    ZLUDA_DEVICE=soft ZLUDA_SOFTGPU_STRICT=1 ZLUDA_CACHE_DIR=${CMAKE_BINARY_DIR}/test-cache
+    LD_LIBRARY_PATH=${ZLUDA_LIB_DIR})
+
+# zluda_command_test(NAME COMMAND...)
+function(zluda_command_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ZLUDA_TEST_ENVIRONMENT}" TIMEOUT 900)
+endfunction()
+
+# zluda_test(NAME SOURCES file... LIBRARIES target...): a GoogleTest program.
+function(zluda_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 TEST "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${TEST_SOURCES})
+  target_link_libraries(${name} PRIVATE GTest::gtest_main ${TEST_LIBRARIES})
+  # Optimising assertions takes longer than running them.
+  target_compile_options(${name} PRIVATE -O0)
+  zluda_command_test(${name} ${name} --gtest_brief=1)
+endfunction()
+
+add_subdirectory(support)
+add_subdirectory(ptx)
+add_subdirectory(compiler)
+add_subdirectory(dark_api)
+add_subdirectory(softgpu)
+add_subdirectory(libcuda)
+add_subdirectory(zluda)
