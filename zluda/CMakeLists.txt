@@ -1,0 +1,12 @@
+add_executable(zluda
+  info.cpp
+  launcher.cpp
+  main.cpp
+)
+target_link_libraries(zluda PRIVATE CLI11::CLI11 support)
+target_compile_definitions(zluda PRIVATE ZLUDA_VERSION="${PROJECT_VERSION}")
+set_target_properties(zluda PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ZLUDA_BIN_DIR})
+# Optimising the command-line parser takes far longer than any command line does.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# support/paths.cpp recognises the installation by this folder.
+file(MAKE_DIRECTORY ${ZLUDA_LIB_DIR})

@@ -1,0 +1,34 @@
+// How a subcommand describes itself. Only main.cpp knows the command-line parser, which is slow to compile.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace zluda::cli {
+
+struct Option {
+    /// "-o,--output" for an option, "FILE" for a positional argument.
+    std::string names;
+    std::string help;
+    /// Receives the value, and holds the default until then. A bool makes the option a flag.
+    std::variant<bool*, std::string*, uint64_t*, double*, std::vector<std::string>*> value;
+    bool required = false;
+    std::vector<std::string> choices;  ///< Empty for any value.
+};
+
+struct Command {
+    std::string name;
+    std::string summary;
+    std::vector<Option> options;
+    /// Returns the exit status. An exception is printed after "zluda: error: ", and exits with `error_status`.
+    std::function<int()> run;
+    int error_status = 1;
+};
+
+// Each is defined in the file of its name, and listed in main.cpp.
+Command info_command();
+
+}  // namespace zluda::cli

@@ -1,0 +1,84 @@
+// The `zluda` command: a subcommand, or else the launcher.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+
+#include "zluda/command.h"
+#include "zluda/launcher.h"
+
+namespace zluda::cli {
+namespace {
+
+constexpr int kUsageError = 2;
+
+std::vector<Command> subcommands() {
+    return {
+        info_command(),
+    };
+}
+
+void declare(CLI::App& app, const Option& option) {
+    CLI::Option* declared = std::visit(
+        [&]<typename Value>(Value* value) {
+            if constexpr (std::is_same_v<Value, bool>) {
+                return app.add_flag(option.names, *value, option.help);
+            } else {
+                return app.add_option(option.names, *value, option.help);
+            }
+        },
+        option.value);
+    declared->required(option.required);
+    if (!option.choices.empty()) declared->check(CLI::IsMember(option.choices));
+}
+
+int run(const Command& command) {
+    try {
+        return command.run();
+    } catch (const std::exception& error) {
+        std::fflush(stdout);
+        std::fprintf(stderr, "zluda: error: %s\n", error.what());
+        return command.error_status;
+    }
+}
+
+int dispatch(int argc, char** argv) {
+    const std::vector<Command> commands = subcommands();
+    const auto chosen = argc > 1 ? std::ranges::find(commands, argv[1], &Command::name) : commands.end();
+
+    // What follows "--" belongs to the program, even if it looks like one of our options or subcommands.
+    char** const end = argv + argc;
+    char** const separator = chosen == commands.end() ? std::find(argv, end, std::string_view("--")) : end;
+    const Command launcher = launcher_command({separator == end ? end : separator + 1, end});
+
+    CLI::App app(launcher.summary, "zluda");
+    app.set_version_flag("--version", "zluda-cpp " ZLUDA_VERSION);
+    app.footer(kLauncherHelpFooter);
+    app.require_subcommand(0, 1);
+    app.failure_message([](const CLI::App*, const CLI::Error& error) {
+        return "zluda: error: " + std::string(error.what()) + "\nRun a program with `zluda [OPTIONS] -- PROGRAM " +
+               "ARGS...`; see `zluda --help` for the rest.\n";
+    });
+    for (const Option& option : launcher.options) declare(app, option);
+    for (const Command& command : commands) {
+        CLI::App* subcommand = app.add_subcommand(command.name, command.summary)->footer("");
+        for (const Option& option : command.options) declare(*subcommand, option);
+    }
+
+    try {
+        app.parse(static_cast<int>(separator - argv), argv);
+        if (chosen == commands.end() && (end - separator < 2 || !app.get_subcommands().empty())) {
+            throw CLI::ParseError("no program to run", kUsageError);
+        }
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? 0 : kUsageError;
+    }
+    return run(chosen != commands.end() ? *chosen : launcher);
+}
+
+}  // namespace
+}  // namespace zluda::cli
+
+int main(int argc, char** argv) {
+    return zluda::cli::run({.run = [&] { return zluda::cli::dispatch(argc, argv); }});
+}
