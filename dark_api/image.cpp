@@ -1,0 +1,173 @@
+#include "dark_api/image.h"
+
+#include <ar.h>
+#include <elf.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "dark_api/bytes.h"
+#include "dark_api/elf.h"
+#include "support/text.h"
+
+namespace zluda::dark_api {
+namespace {
+
+bool starts_with_number(std::string_view bytes, uint32_t magic) {
+    return bytes.starts_with(std::string_view(reinterpret_cast<const char*>(&magic), sizeof(magic)));
+}
+
+/// A damaged header can claim any size. One system call tells whether the pages exist, without touching them.
+std::string_view mapped(const char* start, uint64_t size, const char* what) {
+    const uint64_t page_size = sysconf(_SC_PAGESIZE);
+    const uint64_t in_page = reinterpret_cast<uintptr_t>(start) % page_size;
+    constexpr uint64_t kAddressSpace = uint64_t{1} << 47;
+    const bool is_short = size <= page_size - in_page;
+    if (size > kAddressSpace ||
+        (!is_short && msync(const_cast<char*>(start - in_page), in_page + size, MS_ASYNC) != 0 && errno == ENOMEM)) {
+        throw FormatError(concat(what, " is cut off: it claims ", size, " bytes, which are not there"));
+    }
+    return {start, size};
+}
+
+std::string_view elf_at(const char* start) {
+    constexpr const char* kElf = "the ELF file";
+    const auto header = read<Elf64_Ehdr>(mapped(start, sizeof(Elf64_Ehdr), kElf), 0, kElf);
+    const std::string_view with_table = mapped(start, header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr), kElf);
+    uint64_t size = std::max({sizeof(header), with_table.size(), header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr)});
+    for (uint64_t index = 0; index < header.e_shnum; ++index) {
+        const auto section = read<Elf64_Shdr>(with_table, header.e_shoff + index * sizeof(Elf64_Shdr), kElf);
+        if (section.sh_type == SHT_PROGBITS || section.sh_type == SHT_STRTAB) {
+            size = std::max(size, section.sh_offset + section.sh_size);
+        }
+    }
+    return mapped(start, size, kElf);
+}
+
+/// The linker puts fat binaries one after another, with zeros between them.
+void split_section(std::string_view section, std::vector<std::string_view>& fatbins) {
+    while (true) {
+        section.remove_prefix(std::min(section.size(), section.find_first_not_of('\0')));
+        if (section.empty()) return;
+        fatbins.push_back(first_fatbin(section));
+        section.remove_prefix(fatbins.back().size());
+    }
+}
+
+void find_in_elf(std::string_view file, EmbeddedFatbins& found) {
+    for (const ElfSection& section : elf_sections(file)) {
+        if (section.name == ".nv_fatbin") split_section(section.bytes, found.whole);
+        if (section.name == "__nv_relfatbin") split_section(section.bytes, found.relocatable);
+    }
+}
+
+std::string_view ptx_section(std::string_view cubin) {
+    for (const ElfSection& section : elf_sections(cubin)) {
+        if (section.name == ".nv_debug_ptx_txt") return section.bytes;
+    }
+    return {};
+}
+
+[[noreturn]] void fail_for_lack_of_ptx(const std::string& contents, uint32_t architecture) {
+    throw NoPtxError(concat("this module holds no PTX, only ", contents,
+                            ", which runs on NVIDIA GPUs alone. Rebuild it with PTX (nvcc -arch=compute_", architecture,
+                            "), or install a build of the program that includes PTX"));
+}
+
+/// Adds the best PTX of a fat binary to `units`, or else what it does hold to `unusable`.
+void choose_from_fatbin(std::string_view fatbin, uint32_t architecture, std::vector<PtxUnit>& units,
+                        std::string& unusable) {
+    const std::vector<FatbinEntry> entries = fatbin_entries(fatbin);
+    if (const FatbinEntry* best = best_ptx(entries, architecture)) {
+        const std::string_view source = best->source_name.substr(0, best->source_name.find('\0'));
+        units.push_back({concat(source.empty() ? "module" : source, ".compute_", best->architecture, ".ptx"), *best});
+        return;
+    }
+    for (const FatbinEntry& entry : entries) {
+        const std::string name = concat(entry.kind == FatbinEntry::Kind::elf ? "sm_" : "lto_", entry.architecture);
+        if (unusable.empty()) {
+            unusable = "code for " + name;
+        } else if (unusable.find(name) == std::string::npos) {
+            unusable += ", " + name;
+        }
+    }
+}
+
+}  // namespace
+
+ImageKind kind_of(std::string_view bytes) {
+    if (starts_with_number(bytes, FatbinHeader::kMagic)) return ImageKind::fatbin;
+    if (starts_with_number(bytes, FatbinWrapper::kMagic)) return ImageKind::wrapper;
+    if (bytes.starts_with(ARMAG)) return ImageKind::archive;
+    if (!bytes.starts_with(ELFMAG)) return ImageKind::text;
+    const bool is_cubin = bytes.size() >= sizeof(Elf64_Ehdr) && read<Elf64_Ehdr>(bytes, 0, "").e_machine == EM_CUDA;
+    return is_cubin ? ImageKind::cubin : ImageKind::host_elf;
+}
+
+std::string_view image_at(const void* image) {
+    const auto* start = static_cast<const char*>(image);
+    // No magic number holds a NUL, so this reads nothing past the end of a short text.
+    switch (kind_of({start, strnlen(start, sizeof(uint32_t))})) {
+    case ImageKind::fatbin: return mapped(start, fatbin_at(start).size(), "the fat binary");
+    case ImageKind::wrapper: return {start, sizeof(FatbinWrapper)};
+    case ImageKind::host_elf: return elf_at(start);
+    default: return start;
+    }
+}
+
+std::vector<std::string_view> fatbins_of(const FatbinWrapper& wrapper) {
+    std::vector<std::string_view> fatbins;
+    if (wrapper.version == FatbinWrapper::kLinkedVersion && wrapper.linked_units != nullptr) {
+        for (const void* const* unit = wrapper.linked_units; *unit != nullptr; ++unit) {
+            fatbins.push_back(first_fatbin(image_at(*unit)));
+        }
+    }
+    if (!fatbins.empty()) return fatbins;
+    if (wrapper.fatbin == nullptr) throw FormatError("the fat binary's wrapper is empty");
+    return {first_fatbin(image_at(wrapper.fatbin))};
+}
+
+EmbeddedFatbins find_fatbins(std::string_view file) {
+    EmbeddedFatbins found;
+    if (kind_of(file) != ImageKind::archive) {
+        find_in_elf(file, found);
+        return found;
+    }
+    for (const std::string_view member : archive_members(file)) {
+        if (kind_of(member) == ImageKind::host_elf) find_in_elf(member, found);
+    }
+    return found;
+}
+
+std::string ptx_in_cubin(std::string_view cubin) {
+    std::string text(ptx_section(cubin));
+    std::ranges::replace(text, '\0', '\n');
+    return text;
+}
+
+std::string PtxUnit::text() const {
+    return entry.kind == FatbinEntry::Kind::elf ? ptx_in_cubin(entry.contents()) : entry.contents();
+}
+
+std::vector<PtxUnit> choose_ptx(std::string_view image, uint32_t architecture) {
+    std::vector<std::string_view> fatbins;
+    switch (kind_of(image)) {
+    case ImageKind::text: return {{"module.ptx", {.payload = image, .size = image.size()}}};
+    case ImageKind::cubin:
+        if (ptx_section(image).empty()) fail_for_lack_of_ptx("a cubin", architecture);
+        return {{"cubin.ptx", {.kind = FatbinEntry::Kind::elf, .payload = image, .size = image.size()}}};
+    case ImageKind::fatbin: fatbins = {image}; break;
+    case ImageKind::wrapper: fatbins = fatbins_of(read<FatbinWrapper>(image, 0, "the wrapper")); break;
+    case ImageKind::host_elf:
+    case ImageKind::archive: throw FormatError("the image is a host program or library, not a CUDA module");
+    }
+    std::vector<PtxUnit> units;
+    std::string unusable;
+    for (const std::string_view fatbin : fatbins) choose_from_fatbin(fatbin, architecture, units, unusable);
+    if (units.empty()) fail_for_lack_of_ptx(unusable.empty() ? "an empty fat binary" : unusable, architecture);
+    return units;
+}
+
+}  // namespace zluda::dark_api
