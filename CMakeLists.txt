@@ -3,6 +3,7 @@ include(ext/toolchain.cmake)
 project(zluda-cpp VERSION 0.1.0 LANGUAGES C CXX)
 
 include(xtask/targets.cmake)
+include(xtask/cuda_programs.cmake)
 include(ext/dependencies.cmake)
 
 add_subdirectory(support)
@@ -13,6 +14,13 @@ add_subdirectory(dark_api)
 add_subdirectory(softgpu)
 add_subdirectory(libcuda)
 add_subdirectory(zluda)
+
+# All of the above: what users need, without examples and tests.
+zluda_targets_below(${CMAKE_SOURCE_DIR} product_targets)
+add_custom_target(product)
+add_dependencies(product ${product_targets})
+
+add_subdirectory(examples)
 
 include(CTest)
 if(BUILD_TESTING)

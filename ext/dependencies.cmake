@@ -9,9 +9,13 @@ find_package(LLD REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/lld)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-find_program(ZLUDA_NVCC nvcc HINTS $ENV{CUDA_HOME}/bin /usr/local/cuda/bin REQUIRED)
+find_program(ZLUDA_NVCC nvcc HINTS $ENV{CUDA_HOME}/bin /usr/local/cuda/bin ${ZLUDA_DEPS_DIR}/cuda/bin REQUIRED)
 cmake_path(GET ZLUDA_NVCC PARENT_PATH ZLUDA_CUDA_BIN_DIR)
-find_path(ZLUDA_CUDA_INCLUDE_DIR cuda.h HINTS ${ZLUDA_CUDA_BIN_DIR}/../include REQUIRED)
+cmake_path(GET ZLUDA_CUDA_BIN_DIR PARENT_PATH cuda_root)
+set(cuda_roots ${cuda_root} ${cuda_root}/targets/x86_64-linux)
+find_path(ZLUDA_CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include NO_CMAKE_PATH REQUIRED)
+find_path(ZLUDA_CUDA_LIBRARY_DIR libcudart_static.a HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib lib/x86_64-linux-gnu
+          NO_CMAKE_PATH REQUIRED)
 
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${ZLUDA_CUDA_INCLUDE_DIR})

@@ -1,5 +1,10 @@
 # Chooses the compiler before project() does.
-if(NOT CMAKE_CXX_COMPILER)
+set(ZLUDA_CONDA_TOOLCHAIN "" CACHE PATH "The compiler and libraries from conda-forge; empty for the system's")
+if(ZLUDA_CONDA_TOOLCHAIN)
+  list(PREPEND CMAKE_PREFIX_PATH ${ZLUDA_CONDA_TOOLCHAIN})
+  set(CMAKE_C_COMPILER ${ZLUDA_CONDA_TOOLCHAIN}/bin/clang)
+  set(CMAKE_CXX_COMPILER ${ZLUDA_CONDA_TOOLCHAIN}/bin/clang++)
+elseif(NOT CMAKE_CXX_COMPILER)
   find_program(CMAKE_C_COMPILER clang-22 REQUIRED)
   find_program(CMAKE_CXX_COMPILER clang++-22 REQUIRED)
 endif()

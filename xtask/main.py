@@ -1,0 +1,62 @@
+"""Installs what is missing, then builds, tests or lints the project."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from tasks import build, install, lint, verify
+from tasks.process import ROOT, TaskError
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="xtask/xtask", description=__doc__)
+    tasks = parser.add_subparsers(metavar="TASK", required=True)
+
+    def add_task(name: str, summary: str, run: object) -> argparse.ArgumentParser:
+        task = tasks.add_parser(name, help=summary, description=summary)
+        task.add_argument("--build-dir", type=Path, default=ROOT / "build", metavar="DIR", help="default: build")
+        task.set_defaults(run=run)
+        return task
+
+    add_task("install", "only install what is missing", lambda _: install.everything())
+
+    task = add_task("build", "build the launcher and the libraries", lambda a: build.build(a.build_dir, a.targets))
+    task.add_argument("targets", nargs="*", metavar="TARGET", help="CMake targets to build instead")
+
+    add_task("demo", "build and run an unmodified CUDA program", lambda a: build.demo(a.build_dir))
+
+    task = add_task("test", "build and run all tests", lambda a: build.test(a.build_dir, a.pattern))
+    task.add_argument("pattern", nargs="?", default="", metavar="REGEX", help="only the tests whose names match")
+
+    task = add_task("lint", "run the linters", lambda a: lint.lint(a.build_dir, a.files))
+    task.add_argument("files", nargs="*", type=Path, metavar="FILE", help="only these files")
+
+    task = add_task(
+        "verify",
+        "run the kernel and API tests on the GPU at hand, NVIDIA or AMD, and write a report",
+        lambda a: verify.verify(a.build_dir, a.suite or list(verify.SUITES), a.report),
+    )
+    task.add_argument("--suite", action="append", choices=verify.SUITES, help="only this suite; may be repeated")
+    task.add_argument("--report", type=Path, metavar="FILE", help="default: verify-report.md in the build folder")
+
+    arguments = parser.parse_args()
+    arguments.build_dir = arguments.build_dir.resolve()
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    try:
+        arguments.run(arguments)
+    except (TaskError, OSError) as error:
+        print(f"xtask: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,87 @@
+"""Finds or installs the toolchain, HIP and CUDA."""
+
+from __future__ import annotations
+
+import functools
+import os
+import platform
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from tasks import conda
+from tasks.process import TaskError, capture, run, say, search_first
+
+OLDEST_CUDA = 13
+
+
+@dataclass(frozen=True)
+class Tools:
+    nvcc: Path
+    conda_toolchain: Path | None  # None where the compiler and libraries are Debian's.
+
+
+def is_debian_12() -> bool:
+    release = Path("/etc/os-release")
+    lines = release.read_text(encoding="utf-8").splitlines() if release.exists() else []
+    return "ID=debian" in lines and 'VERSION_ID="12"' in lines
+
+
+def missing_debian_packages() -> list[str]:
+    wanted = conda.package_list("debian")
+    states = capture("dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", *wanted).stdout
+    return [name for name in wanted if f"{name} installed" not in states.splitlines()]
+
+
+def provide_debian_toolchain() -> bool:
+    """Returns False if packages are missing and we cannot become root."""
+    missing = missing_debian_packages()
+    if not missing:
+        return True
+    as_root = [] if os.geteuid() == 0 else ["sudo"]
+    if as_root and not shutil.which("sudo"):
+        return False
+    say(f"installing from Debian: {' '.join(missing)}")
+    apt_get = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    # One unreachable third-party source fails the update, though Debian's own lists are fine.
+    try:
+        run(*apt_get, "update")
+    except TaskError as error:
+        say(f"{error}; trying with the lists at hand")
+    run(*apt_get, "install", "--yes", "--no-install-recommends", *missing)
+    return True
+
+
+def provide_toolchain(source: str) -> Path | None:
+    if source == "auto" and is_debian_12() and provide_debian_toolchain():
+        return None
+    prefix = conda.provide("toolchain")
+    search_first(prefix / "bin")
+    return prefix
+
+
+def installed_nvcc() -> Path | None:
+    """The nvcc of a toolkit that is new enough."""
+    homes = [home for home in (os.environ.get("CUDA_HOME"), "/usr/local/cuda", "/opt/cuda") if home]
+    for candidate in [shutil.which("nvcc"), *(shutil.which(f"{home}/bin/nvcc") for home in homes)]:
+        release = candidate and re.search(r"release (\d+)\.", capture(candidate, "--version").stdout)
+        if candidate and release and int(release[1]) >= OLDEST_CUDA:
+            return Path(candidate).resolve()
+    return None
+
+
+def provide_nvcc(source: str = "auto") -> Path:
+    return (installed_nvcc() if source == "auto" else None) or conda.provide("cuda") / "bin/nvcc"
+
+
+@functools.cache
+def everything() -> Tools:
+    if platform.machine() != "x86_64":
+        raise TaskError(f"this machine is {platform.machine()}, and AMD's HIP runtime exists only for x86-64")
+    source = os.environ.get("ZLUDA_PACKAGES") or "auto"
+    if source not in ("auto", "conda"):
+        raise TaskError(f"ZLUDA_PACKAGES is {source!r}; it must be auto or conda")
+    toolchain = provide_toolchain(source)
+    conda.provide("hip")
+    return Tools(provide_nvcc(source), toolchain)
