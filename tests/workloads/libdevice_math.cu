@@ -7,14 +7,15 @@
 #include "check.h"
 
 // name, domain, error allowed in units of the last place
-#define FUNCTIONS(X)                                                                                                 \
-    X(sin, -1e6, 1e6, 3)                                                                                             \
-    X(cos, -100, 100, 3) X(tan, -10, 10, 5) X(asin, -1, 1, 3) X(acos, -1, 1, 3) X(atan, -50, 50, 3)                  \
-        X(sinh, -20, 20, 4) X(cosh, -20, 20, 3) X(tanh, -6, 6, 3) X(asinh, -90, 90, 4) X(exp, -80, 80, 3)            \
-            X(exp2, -140, 120, 3) X(expm1, -2, 2, 2) X(log, 0, 1e4, 2) X(log2, 0, 8, 2) X(log10, 0, 1e9, 3)          \
-                X(log1p, -0.9, 3, 2) X(cbrt, -1e5, 1e5, 2) X(sqrt, 0, 1e9, 0.501) X(erf, -4, 4, 3) X(erfc, -3, 8, 6) \
-                    X(tgamma, 0.1, 25, 11) X(lgamma, 3, 500, 7) X(floor, -99, 99, 0) X(round, -99, 99, 0)            \
-                        X(rint, -99, 99, 0)
+// clang-format off
+#define FUNCTIONS(X)                                                                               \
+    X(sin, -1e6, 1e6, 3) X(cos, -100, 100, 3) X(tan, -10, 10, 5) X(asin, -1, 1, 3) X(acos, -1, 1, 3) \
+    X(atan, -50, 50, 3) X(sinh, -20, 20, 4) X(cosh, -20, 20, 3) X(tanh, -6, 6, 3)                    \
+    X(asinh, -90, 90, 4) X(exp, -80, 80, 3) X(exp2, -140, 120, 3) X(expm1, -2, 2, 2)                 \
+    X(log, 0, 1e4, 2) X(log2, 0, 8, 2) X(log10, 0, 1e9, 3) X(log1p, -0.9, 3, 2) X(cbrt, -1e5, 1e5, 2) \
+    X(sqrt, 0, 1e9, 0.501) X(erf, -4, 4, 3) X(erfc, -3, 8, 6) X(tgamma, 0.1, 25, 11)                 \
+    X(lgamma, 3, 500, 7) X(floor, -99, 99, 0) X(round, -99, 99, 0) X(rint, -99, 99, 0)
+// clang-format on
 #define BINARY_FUNCTIONS(X) \
     X(pow, 0.1, 9, 5) X(atan2, -5, 5, 4) X(hypot, -1e9, 1e9, 4) X(fmod, 0.01, 1e4, 0) X(remainder, 0.01, 1e4, 0)
 
