@@ -19,6 +19,8 @@ struct Options {
     bool host_atomics = false;
     /// The grid is too large for one HIP launch; see abi::LaunchExtras.
     bool split_grid = false;
+    /// The block's width is no multiple of 32, so %tid.x / 32 and %tid.y may differ within a warp.
+    bool ragged_warps = false;
     /// Adds a DWARF line table: PTX lines, and with .loc the source lines as well.
     bool line_table = false;
 
@@ -46,6 +48,7 @@ struct Import {
         status,              ///< abi::Status
         print_buffer,        ///< abi::PrintBuffer
         heap,                ///< abi::Heap
+        lock_table,          ///< abi::LockTable
     };
 
     Kind kind = Kind::variable;
@@ -66,7 +69,8 @@ struct KernelTraits {
     uint32_t registers = 0;
     uint32_t max_threads = 1024;
     bool dynamic_stack = false;
-    bool has_global_atomics = false;  ///< If not, Options::host_atomics makes no difference.
+    bool has_global_atomics = false;   ///< If not, Options::host_atomics makes no difference.
+    bool assumes_whole_warps = false;  ///< If not, the code also serves launches that need Options::ragged_warps.
 };
 
 /// The device must report this much less shared memory than it has.

@@ -43,6 +43,11 @@ struct Heap {
     uint64_t next_search;  ///< At first 0.
 };
 
+/// One for each context, in device memory, at first all zero. AMD GPUs have no 128-bit atomics, so those take a lock.
+struct LockTable {
+    uint32_t locks[1024];
+};
+
 /// What a launch tells the kernels that ask for it, behind their parameters.
 struct LaunchExtras {
     uint64_t grid_workspace;  ///< For a cooperative launch, the zeroed memory of the grid's barrier (%envreg1 and 2).
