@@ -1,0 +1,7 @@
+set(generated ${ZLUDA_GENERATED_DIR}/ptx/instruction_words.h ${ZLUDA_GENERATED_DIR}/ptx/forms.cpp)
+add_custom_command(
+  OUTPUT ${generated}
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate.py ${ZLUDA_GENERATED_DIR}/ptx
+  DEPENDS generate.py instructions.table vocabulary.h)
+
+add_library(ptx STATIC ${generated} vocabulary.cpp)
