@@ -21,6 +21,7 @@ add_custom_target(product)
 add_dependencies(product ${product_targets})
 
 add_subdirectory(examples)
+add_subdirectory(bench)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -20,6 +20,9 @@ struct SoftgpuFault {
     uint64_t tag;  ///< Of the kernel's code object; see softgpu_set_load_tag.
 };
 
+/// Starts the GPUs that ZLUDA_DEVICE names, as hsa_init does. Returns null, or the reason why they cannot start.
+const char* softgpu_start();
+
 /// HIP aborts the process when a queue reports an error. So a faulting dispatch completes as usual, after a call of
 /// `handler` on the queue's thread. With no handler, the message goes to standard error and the queue reports the
 /// error.

@@ -2,8 +2,25 @@
 #pragma once
 
 #include <string>
+#include <vector>
+
+#include "ext/hip/hardware.h"
 
 namespace zluda::hip {
+
+struct Choice {
+    bool software = false;
+    std::vector<Gpu> gpus;  ///< The AMD GPUs of the machine, used or not. Empty if ZLUDA_DEVICE asks for software.
+    std::string hip_path;   ///< Empty if there is no HIP.
+    bool pinned_hip = false;
+    /// Why AMD hardware that is present goes unused, with the remedy.
+    std::string problem;
+    /// Why load() would fail, with the remedy.
+    std::string error;
+};
+
+/// What load() would do, found without loading anything. `root` stands for "/".
+Choice choose(const std::string& root = "");
 
 struct Library {
     void* handle = nullptr;   ///< Of libamdhip64, for dlsym.
@@ -12,6 +29,7 @@ struct Library {
 };
 
 /// Obeys ZLUDA_DEVICE. Call it once. Throws std::runtime_error with the cause and the remedy.
+/// HIP has been initialised when it returns; a further hipInit tells how that went.
 Library load();
 
 }  // namespace zluda::hip

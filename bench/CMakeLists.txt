@@ -1,0 +1,22 @@
+set(ZLUDA_BENCH_KERNELS
+    blackscholes dp4a histogram layernorm mandelbrot nbody reduce saxpy sgemm softmax stencil topk transpose)
+
+# Each benchmark as a native HIP program, build/bench/NAME-hip.
+foreach(kernel IN LISTS ZLUDA_BENCH_KERNELS)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/kernels/${kernel}.cu)
+  add_custom_command(
+    OUTPUT ${kernel}-hip.o
+    COMMAND ${CMAKE_CXX_COMPILER} -x hip -O3 --offload-arch=gfx1100 -nogpuinc -nogpulib -fPIE -c ${source}
+            -o ${kernel}-hip.o
+    DEPENDS ${source} kernels/compat.h
+    COMMENT "Building HIP object ${kernel}-hip.o"
+    VERBATIM)
+  add_executable(${kernel}-hip ${kernel}-hip.o)
+  set_target_properties(${kernel}-hip PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(${kernel}-hip PRIVATE ${ZLUDA_HIP_PREFIX}/lib/libamdhip64.so.6)
+  target_link_options(${kernel}-hip PRIVATE LINKER:--allow-shlib-undefined)
+  add_dependencies(${kernel}-hip hip_runtime)
+endforeach()
+
+# With this as LD_PRELOAD, a native HIP program runs on the software GPU.
+set(ZLUDA_SOFTGPU_PRELOAD $<TARGET_FILE:softgpu>:$<TARGET_FILE:comgr_shim> PARENT_SCOPE)

@@ -1,0 +1,62 @@
+// The memory of one agent: a large, sparse mapping that allocations are cut from without a system call.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "softgpu/hsa/free_list.h"
+#include "softgpu/hsa/os.h"
+
+namespace zluda::softgpu {
+
+class Arena {
+public:
+    enum class Place { host, device };
+
+    /// Returns to the arena when it is destroyed.
+    struct Block {
+        Block(Arena& arena, Extent extent) : arena(arena), extent(extent) {}
+        Block(const Block&) = delete;
+        ~Block() { arena.release(extent); }
+
+        uint64_t address() const { return arena.addresses_.begin() + extent.offset; }
+        std::byte* data() const { return arena.view().data() + extent.offset; }
+
+        Arena& arena;
+        Extent extent;
+    };
+
+    /// A checking arena leaves gaps between blocks, and uses no address twice while it has fresh ones.
+    Arena(Place place, uint64_t capacity, bool checking);
+
+    std::shared_ptr<Block> allocate(uint64_t size, uint64_t alignment);
+
+    /// Counts memory that the agent holds outside the arena.
+    void charge(uint64_t size);
+    void refund(uint64_t size);
+
+    uint64_t capacity() const { return capacity_; }
+    uint64_t available() const { return capacity_ - used_; }
+
+    /// What holds device memory, so that another process can map a block.
+    const File& file() const { return file_; }
+
+private:
+    Mapping& view() { return view_ ? *view_ : addresses_; }
+    std::optional<uint64_t> take(uint64_t size, uint64_t alignment);
+    void release(Extent extent);
+    void drop_pages(uint64_t begin, uint64_t end);
+
+    const uint64_t capacity_;
+    const uint64_t gap_;
+    Mapping addresses_;
+    std::unique_ptr<Mapping> view_;  ///< Only for device memory.
+    File file_;
+    std::atomic<uint64_t> used_ = 0;
+    std::mutex mutex_;
+    FreeList free_;
+    std::vector<Extent> quarantine_;
+};
+
+}  // namespace zluda::softgpu

@@ -1,0 +1,215 @@
+// Virtual memory management: reserved addresses, physical memory in files, and the mappings between them.
+#include <span>
+
+#include "softgpu/hsa/runtime.h"
+
+namespace zluda::softgpu {
+namespace {
+
+/// Counts against a GPU's memory for as long as a handle or a mapping holds it.
+class Charge {
+public:
+    Charge(Arena& arena, uint64_t size) : arena_(arena), size_(size) { arena_.charge(size_); }
+    Charge(const Charge&) = delete;
+    ~Charge() { arena_.refund(size_); }
+
+private:
+    Arena& arena_;
+    uint64_t size_;
+};
+
+struct Physical {
+    Physical(File file, Agent& owner, std::shared_ptr<Charge> charge)
+        : file(std::move(file)), name(this->file.size()), owner(owner), charge(std::move(charge)) {}
+
+    File file;
+    Mapping name;  ///< HIP files a handle among its address ranges, so the handle is the address of a range that long.
+    Agent& owner;
+    std::shared_ptr<Charge> charge;  ///< Null for imported memory.
+};
+
+class VirtualMemory {
+public:
+    uint64_t reserve(uint64_t size, uint64_t preferred_address) {
+        require(size % kPageBytes == 0, "not whole pages");
+        auto range = std::make_shared<DeviceRange>(size, round_down(preferred_address, kPageBytes));
+        const std::lock_guard lock(mutex_);
+        const uint64_t begin = range->addresses.begin();
+        reservations_.emplace(begin, Reservation{size, std::move(range)});
+        return begin;
+    }
+
+    void free(uint64_t begin, uint64_t size) {
+        const std::lock_guard lock(mutex_);
+        const auto found = reservations_.find(begin);
+        require(found != reservations_.end() && found->second.size == size, "no such reservation");
+        require(found->second.mappings == 0, "the reservation is still mapped", HSA_STATUS_ERROR_RESOURCE_FREE);
+        memory_.retire(std::move(reservations_.extract(found).mapped().range));
+    }
+
+    uint64_t add_handle(File file, Agent& owner, std::shared_ptr<Charge> charge) {
+        auto physical = std::make_unique<Physical>(std::move(file), owner, std::move(charge));
+        const uint64_t handle = physical->name.begin();
+        const std::lock_guard lock(mutex_);
+        handles_.emplace(handle, std::move(physical));
+        return handle;
+    }
+
+    void release(uint64_t handle) {
+        const std::lock_guard lock(mutex_);
+        require(handles_.erase(handle) == 1, "no such handle", HSA_STATUS_ERROR_INVALID_ALLOCATION);
+    }
+
+    File export_file(uint64_t handle) {
+        const std::lock_guard lock(mutex_);
+        return File::duplicate(physical_of(handle).file.descriptor());
+    }
+
+    void map(uint64_t begin, uint64_t size, uint64_t offset, uint64_t handle) {
+        const std::lock_guard lock(mutex_);
+        const Physical& physical = physical_of(handle);
+        require(size != 0 && (begin | size | offset) % kPageBytes == 0, "not whole pages");
+        require(offset <= physical.name.size() && size <= physical.name.size() - offset, "past the end of the memory");
+        Reservation& reservation = reservation_of(begin, size);
+        const uint64_t position = begin - reservation.range->addresses.begin();
+        memory_.add({.kind = Allocation::Kind::virtual_memory,
+                     .begin = begin,
+                     .size = size,
+                     .host = reservation.range->view.data() + position,
+                     .owner = &physical.owner,
+                     .readers = 0,
+                     .writers = 0,
+                     .storage = physical.charge});
+        ++reservation.mappings;
+        reservation.range->view.map_file(position, size, physical.file, offset);
+    }
+
+    void unmap(uint64_t begin, uint64_t size) {
+        const std::lock_guard lock(mutex_);
+        Reservation& reservation = reservation_of(begin, size);
+        for (const uint64_t mapping : mappings_in(begin, size)) {
+            memory_.remove(mapping, Allocation::Kind::virtual_memory);
+            --reservation.mappings;
+        }
+        // A kernel that is still running must not fault the host.
+        reservation.range->view.map_zeroes(begin - reservation.range->addresses.begin(), size);
+    }
+
+    void set_access(uint64_t begin, uint64_t size, const Agent& gpu, hsa_access_permission_t permission) {
+        const std::lock_guard lock(mutex_);
+        for (const uint64_t mapping : mappings_in(begin, size)) {
+            memory_.set_access(mapping, gpu.bit, (permission & HSA_ACCESS_PERMISSION_RO) != 0,
+                               (permission & HSA_ACCESS_PERMISSION_WO) != 0);
+        }
+    }
+
+private:
+    struct Reservation {
+        uint64_t size;
+        std::shared_ptr<DeviceRange> range;
+        size_t mappings = 0;
+    };
+
+    const Physical& physical_of(uint64_t handle) const {
+        const auto found = handles_.find(handle);
+        require(found != handles_.end(), "no such handle", HSA_STATUS_ERROR_INVALID_ALLOCATION);
+        return *found->second;
+    }
+
+    Reservation& reservation_of(uint64_t begin, uint64_t size) {
+        const auto found = range_at(reservations_, begin);
+        require(found != reservations_.end() && size <= found->first + found->second.size - begin,
+                "the range is not reserved");
+        return found->second;
+    }
+
+    /// The beginnings of the mappings that make up the range, with no gap and nothing left over.
+    std::vector<uint64_t> mappings_in(uint64_t begin, uint64_t size) const {
+        std::vector<uint64_t> mappings;
+        for (uint64_t address = begin; address - begin != size;) {
+            const auto mapping = memory_.allocation_at(address);
+            require(mapping && mapping->kind == Allocation::Kind::virtual_memory && mapping->begin == address &&
+                        mapping->end() - begin <= size,
+                    "the range is not made of whole mappings", HSA_STATUS_ERROR_INVALID_ALLOCATION);
+            mappings.push_back(address);
+            address = mapping->end();
+        }
+        return mappings;
+    }
+
+    MemoryMap& memory_ = runtime().memory;
+    std::mutex mutex_;
+    std::map<uint64_t, Reservation> reservations_;
+    std::map<uint64_t, std::unique_ptr<Physical>> handles_;
+};
+
+VirtualMemory& virtual_memory() {
+    require(!was_forked(), "the memory is the parent's", HSA_STATUS_ERROR_NOT_INITIALIZED);
+    static auto* const instance = new VirtualMemory;
+    return *instance;
+}
+
+}  // namespace
+}  // namespace zluda::softgpu
+
+using namespace zluda::softgpu;
+
+hsa_status_t hsa_amd_vmem_address_reserve(void** pointer, size_t size, uint64_t preferred_address, uint64_t) {
+    return guarded([&] { *pointer = pointer_to(virtual_memory().reserve(size, preferred_address)); });
+}
+
+hsa_status_t hsa_amd_vmem_address_free(void* pointer, size_t size) {
+    return guarded([&] { virtual_memory().free(address_of(pointer), size); });
+}
+
+hsa_status_t hsa_amd_vmem_handle_create(hsa_amd_memory_pool_t pool, size_t size, hsa_amd_memory_type_t, uint64_t,
+                                        hsa_amd_vmem_alloc_handle_t* handle) {
+    return guarded([&] {
+        require(size != 0 && size % kPageBytes == 0, "not whole pages");
+        Agent& owner = *object_of<Pool>(pool).owner;
+        auto charge = std::make_shared<Charge>(owner.arena, size);
+        *handle = {virtual_memory().add_handle(File::in_memory(size), owner, std::move(charge))};
+    });
+}
+
+hsa_status_t hsa_amd_vmem_handle_release(hsa_amd_vmem_alloc_handle_t handle) {
+    return guarded([&] { virtual_memory().release(handle.handle); });
+}
+
+hsa_status_t hsa_amd_vmem_export_shareable_handle(int* descriptor, hsa_amd_vmem_alloc_handle_t handle, uint64_t) {
+    return guarded([&] { *descriptor = virtual_memory().export_file(handle.handle).release(); });
+}
+
+hsa_status_t hsa_amd_vmem_import_shareable_handle(int descriptor, hsa_amd_vmem_alloc_handle_t* handle) {
+    return guarded(
+        [&] { *handle = {virtual_memory().add_handle(File::duplicate(descriptor), runtime().gpus.front(), nullptr)}; });
+}
+
+hsa_status_t hsa_amd_vmem_map(void* pointer, size_t size, size_t offset, hsa_amd_vmem_alloc_handle_t handle, uint64_t) {
+    return guarded([&] { virtual_memory().map(address_of(pointer), size, offset, handle.handle); });
+}
+
+hsa_status_t hsa_amd_vmem_unmap(void* pointer, size_t size) {
+    return guarded([&] { virtual_memory().unmap(address_of(pointer), size); });
+}
+
+hsa_status_t hsa_amd_vmem_set_access(void* pointer, size_t size, const hsa_amd_memory_access_desc_t* rights,
+                                     size_t count) {
+    return guarded([&] {
+        for (const auto& right : std::span(rights, count)) {
+            virtual_memory().set_access(address_of(pointer), size, gpu_of(right.agent_handle), right.permissions);
+        }
+    });
+}
+
+hsa_status_t hsa_amd_vmem_get_access(void* pointer, hsa_access_permission_t* permission, hsa_agent_t agent) {
+    return guarded([&] {
+        const auto mapping = runtime().memory.allocation_at(address_of(pointer));
+        require(mapping && mapping->kind == Allocation::Kind::virtual_memory, "the address is not mapped",
+                HSA_STATUS_ERROR_INVALID_ALLOCATION);
+        const GpuSet gpu = agent_of(agent).bit;
+        *permission =
+            static_cast<hsa_access_permission_t>(((mapping->readers & gpu) != 0 ? HSA_ACCESS_PERMISSION_RO : 0) |
+                                                 ((mapping->writers & gpu) != 0 ? HSA_ACCESS_PERMISSION_WO : 0));
+    });
+}

@@ -1,0 +1,145 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+
+#include "tests/softgpu/hsa/fixture.h"
+
+namespace zluda::test {
+namespace {
+
+using Queues = HipTest;
+
+constexpr int kNotReady = 600;
+
+TEST_F(Queues, RunMoreLaunchesThanTheRingHolds) {
+    int* value = upload({0});
+    for (int i = 0; i < 10000; ++i) launch("add", nullptr, 1, value, 1);
+    EXPECT_EQ(download(value, 1), Ints{10000});
+}
+
+TEST_F(Queues, CodeObjectsAreRelocated) {
+    int* table = nullptr;
+    size_t size = 0;
+    call("hipModuleGetGlobal", &table, &size, module_, "table");
+    EXPECT_EQ(size, 16U);
+    launch("add", nullptr, 4, table, 1);
+    int* result = upload({0});
+    launch("read_through_relocation", nullptr, 1, result);
+    EXPECT_EQ(download(result, 1), Ints{31});
+}
+
+TEST_F(Queues, AFaultReachesTheHandlerAndTheQueueGoesOn) {
+    use_device(1);
+    launch("add", nullptr, 1, reinterpret_cast<int*>(0x1000), 1);
+    const auto seen = take_faults();
+    ASSERT_EQ(seen.size(), 1U);
+    EXPECT_EQ(seen[0].kind, SOFTGPU_ILLEGAL_ADDRESS);
+    EXPECT_EQ(seen[0].device, 1U);
+    EXPECT_EQ(seen[0].tag, kTag);
+    EXPECT_NE(seen[0].message.find("add"), std::string::npos) << seen[0].message;
+
+    int* value = upload({1});
+    launch("add", nullptr, 1, value, 2);
+    EXPECT_EQ(download(value, 1), Ints{3});
+}
+
+TEST_F(Queues, AFaultWithNoHandlerIsPrintedAndHipAborts) {
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    const auto fault = [&] {
+        SOFTGPU(softgpu_set_fault_handler)(nullptr);
+        launch("add", nullptr, 1, reinterpret_cast<int*>(0x1000), 1);
+        call("hipDeviceSynchronize");
+    };
+    EXPECT_DEATH(fault(), "0x1000");
+}
+
+TEST_F(Queues, StreamsDoNotWaitForEachOther) {
+    int* flag = upload({0});
+    std::vector<Stream> waiting;
+    for (int i = 0; i < 6; ++i) launch("wait_for", waiting.emplace_back(new_stream()), 1, flag);
+    EXPECT_EQ(try_call("hipStreamQuery", waiting[0]), kNotReady);
+    launch("add", new_stream(), 1, flag, 1);
+    for (Stream stream : waiting) call("hipStreamSynchronize", stream);
+}
+
+TEST_F(Queues, EventsOrderStreamsAndMeasureTime) {
+    int* flag = pinned_zeroes(1);
+    int* value = upload({5});
+    int* copied = pinned_zeroes(1);
+    Stream first = new_stream();
+    Stream second = new_stream();
+    void* before = nullptr;
+    void* after = nullptr;
+    call("hipEventCreate", &before);
+    call("hipEventCreate", &after);
+
+    call("hipEventRecord", before, first);
+    call("hipEventSynchronize", before);
+    launch("wait_for", first, 1, flag);
+    launch("add", first, 1, value, 1);
+    call("hipEventRecord", after, first);
+    call("hipStreamWaitEvent", second, after, 0U);
+    call("hipMemcpyDtoHAsync", copied, value, sizeof(int), second);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    EXPECT_EQ(try_call("hipEventQuery", after), kNotReady);
+    std::atomic_ref(*flag).store(1);
+    call("hipStreamSynchronize", second);
+
+    EXPECT_EQ(*copied, 6);
+    float milliseconds = 0;
+    call("hipEventElapsedTime", &milliseconds, before, after);
+    EXPECT_GE(milliseconds, 20);
+}
+
+TEST_F(Queues, HostFunctionsRunInStreamOrder) {
+    int* value = pinned_zeroes(1);
+    Stream stream = new_stream();
+    for (int i = 0; i < 10; ++i) {
+        launch("add", stream, 1, value, 1);
+        call("hipLaunchHostFunc", stream, +[](int* number) { *number *= 2; }, value);
+    }
+    call("hipStreamSynchronize", stream);
+    EXPECT_EQ(*value, 2046);
+}
+
+TEST_F(Queues, StreamsWaitForAndWriteValues) {
+    constexpr unsigned kEqual = 1;
+    int* flag = upload({0});
+    int* result = upload({0});
+    Stream waiter = new_stream();
+    call("hipStreamWaitValue32", waiter, flag, 7U, kEqual, ~0U);
+    call("hipStreamWriteValue32", waiter, result, 9U, 0U);
+    EXPECT_EQ(download(result, 1), Ints{0});
+    call("hipStreamWriteValue32", new_stream(), flag, 7U, 0U);
+    call("hipStreamSynchronize", waiter);
+    EXPECT_EQ(download(result, 1), Ints{9});
+}
+
+TEST_F(Queues, CooperativeWorkgroupsAreAllResident) {
+    int* arrived = upload({0});
+    int workgroups = 16;
+    std::array<void*, 2> arguments{&arrived, &workgroups};
+    call("hipModuleLaunchCooperativeKernel", kernel("meet"), workgroups, 1U, 1U, 1U, 1U, 1U, 0U, nullptr,
+         arguments.data());
+    EXPECT_EQ(download(arrived, 1), Ints{16});
+}
+
+TEST_F(Queues, AForkedChildLeavesTheParentsMemoryAlone) {
+    const Ints values(1 << 18, 3);
+    int* device = upload(values);
+    call("hipDeviceSynchronize");
+    const pid_t child = fork();
+    if (child == 0) {
+        using Free = int (*)(void*);
+        _exit(reinterpret_cast<Free>(dlsym(library().softgpu, "hsa_amd_memory_pool_free"))(device) != 0 ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+    EXPECT_EQ(download(device, values.size()), values);
+}
+
+}  // namespace
+}  // namespace zluda::test
