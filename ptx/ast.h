@@ -2,6 +2,7 @@
 // matches a row of the instruction table.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <initializer_list>
@@ -12,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "ptx/arena.h"
 #include "ptx/source.h"
 #include "ptx/vocabulary.h"
 
@@ -25,17 +27,18 @@ enum class Linkage : uint8_t { internal, visible, external, weak, common };
 
 struct Operand {
     enum class Kind : uint8_t {
-        reg,       ///< `variable`, with `index` for one of %r<N>
+        reg,       ///< `variable`, with `index` for one of %r<N>, plus `value` in the rare %r1+4
         special,   ///< `special`, with `index` for %envreg3 or %pm1, and `selector` for %tid.x
         integer,   ///< `value`; constant expressions and WARP_SZ are already evaluated
         float32,   ///< `value` holds the bits of 0f3F800000
         float64,   ///< `value` holds the bits of 0d... or of a decimal literal
-        variable,  ///< the address of `variable` within its state space, plus `value` bytes
+        variable,  ///< the address of `variable` within its state space, plus `value` bytes; in the rare
+                   ///< array[%r1], also plus elements[0] times the size of an element
         function,  ///< `function`
         label,     ///< `label`
         sink,      ///< _
         address,   ///< [elements[0] + value]; the base is a reg, a variable or an integer
-        vector,    ///< {elements...}
+        vector,    ///< {elements...}; a whole vector register v is given as {v.x, v.y}, except in a call
         pair,      ///< elements[0]|elements[1]
         list,      ///< (elements...) in a call
         image,     ///< [elements...]: a texture or surface, perhaps a sampler, and coordinates
@@ -43,6 +46,7 @@ struct Operand {
 
     Kind kind = Kind::sink;
     bool negated = false;  ///< !p, or -a in vmad
+    bool unified = false;  ///< [a].unified
     SpecialRegister special{};
     uint32_t index = 0;
     Location location = 0;
@@ -65,6 +69,7 @@ struct Instruction {
     std::span<const Modifier> modifiers;  ///< In source order. State spaces and .v2 are modifiers too.
     std::span<const Type> types;          ///< In source order.
     std::span<const Operand> operands;
+    std::string_view spelling;  ///< Of the mnemonic.
 
     bool has(Modifier modifier) const;
     /// The first modifier of the instruction that is among `choices`.
@@ -75,6 +80,39 @@ struct Instruction {
     unsigned vector_width() const;
     /// The opcode with its modifiers and types, as written.
     std::string mnemonic() const;
+};
+
+/// The value of a variable, flattened.
+struct Initializer {
+    struct Address {
+        uint64_t offset = 0;  ///< Of the element that holds it.
+        const Variable* variable = nullptr;
+        const Function* function = nullptr;
+        int64_t addend = 0;
+        uint64_t mask = 0;  ///< 0xff00 in 0xff00(name), which selects one byte; else 0.
+        bool generic = false;
+    };
+    /// `filter_mode = nearest` in a texture, sampler or surface.
+    struct Field {
+        std::string_view name;
+        std::string_view value;
+    };
+
+    std::string bytes;               ///< Up to the last element given; zero where an address goes.
+    std::vector<Address> addresses;  ///< By offset.
+    std::vector<Field> fields;
+};
+
+/// .attribute(...)
+struct Attributes {
+    bool managed = false;
+    std::optional<std::array<uint64_t, 2>> unified;
+};
+
+/// .ptr of a kernel's parameter.
+struct Pointee {
+    StateSpace space = StateSpace::generic;
+    uint32_t alignment = 0;
 };
 
 struct Variable {
@@ -88,17 +126,30 @@ struct Variable {
     uint32_t declared_alignment = 0;   ///< 0 without .align.
     std::vector<uint64_t> dimensions;  ///< 0 for [] where no initialiser gives the length.
     const Function* owner = nullptr;   ///< Null at module scope.
+    uint32_t ordinal = 0;              ///< Its place among the variables of its owner's body.
+    Attributes attributes;
+    std::optional<Pointee> pointee;
+    const Initializer* initializer = nullptr;
 
+    /// Of a scalar or vector, in bytes.
+    uint32_t element_size() const;
     uint64_t size() const;
     uint32_t alignment() const;
     /// The name at module scope; for a variable of a function, a name that is unique in the module.
     std::string unique_name() const;
 };
 
+/// What may follow a parameter list, as written: `.maxntid 256, 1, 1`, `.noreturn`.
+struct Directive {
+    std::string_view name;  ///< With its dot.
+    std::vector<uint32_t> values;
+};
+
 struct Signature {
     std::vector<const Variable*> results;
     std::vector<const Variable*> parameters;
     bool noreturn = false;
+    std::vector<Directive> directives;
 };
 
 struct Label {
@@ -121,6 +172,10 @@ struct SourceLine {
     uint32_t file = 0;
     uint32_t line = 0;
     uint32_t column = 0;
+    /// For inlined code: a label in .debug_str with the function's name, and the file, line and column of the call.
+    std::string_view function_name;
+    uint32_t function_name_offset = 0;
+    std::array<uint32_t, 3> inlined_at{};
 };
 
 struct BlockBegin {};
@@ -150,13 +205,41 @@ struct Function {
     std::vector<Statement> body;
     /// The declaration in this module that has the body, through any .alias; itself if this one has; else null.
     const Function* definition = nullptr;
+    Attributes attributes;
+    std::vector<Pragma> pragmas;  ///< Those before the body.
+    Location begin = 0;           ///< The whole declaration is the text from `begin` to `end`,
+    Location body_begin = 0;      ///< with the body's brace here.
+    Location end = 0;
 };
 
 /// .file
 struct SourceFile {
     uint32_t number = 0;
     std::string_view path;
+    std::vector<uint64_t> stamp;  ///< Time and size, if given.
 };
+
+/// .alias name, target;
+struct Alias {
+    const Function* name = nullptr;
+    const Function* target = nullptr;
+};
+
+/// .section, which holds DWARF data.
+struct Section {
+    /// `symbol:` if `type` is absent, else the value `symbol - minus + value`.
+    struct Entry {
+        std::optional<Type> type;
+        std::string_view symbol;
+        std::string_view minus;
+        int64_t value = 0;
+    };
+
+    std::string_view name;
+    std::vector<Entry> entries;
+};
+
+using Item = std::variant<const Function*, const Variable*, Alias, Pragma, SourceFile, Section>;
 
 /// Owns its nodes. Names point into the Source, which must outlive it.
 struct Module {
@@ -168,6 +251,10 @@ struct Module {
     std::deque<Variable> variables;  ///< Of every scope.
     std::deque<Label> labels;
     std::vector<SourceFile> files;
+    std::vector<std::string_view> target_words;  ///< All of .target: "sm_90a", "debug".
+    std::vector<Item> items;                     ///< Everything at module scope, in source order.
+    std::deque<Initializer> initializers;
+    Arena arena;
 };
 
 }  // namespace zluda::ptx

@@ -45,7 +45,7 @@ struct OperandRule {
     Pairing pairing = Pairing::never;
     Selection selection = Selection::none;
     bool may_be_wider = false;
-    bool may_be_symbol = false;
+    bool may_be_special = false;
     bool may_be_negated = false;
 };
 

@@ -17,7 +17,7 @@ SPECIAL_ROLES = {"imm": "immediate", "label": "label", "targets": "targets", "ca
 BANNER = "// Generated from ptx/instructions.table by ptx/generate.py.\n"
 
 OPERAND = re.compile(
-    r"""(?P<symbol>&)? (?P<negated>-)? (?P<name>\w+) (?P<pair>\|\w|\{\|\w\})? (?:\.(?P<selection>sel|halves|bytes))?
+    r"""(?P<special>&)? (?P<negated>-)? (?P<name>\w+) (?P<pair>\|\w|\{\|\w\})? (?:\.(?P<selection>sel|halves|bytes))?
         (?::(?P<type>\w+))? (?P<wider>\+)?
         (?P<vector>\* (?P<times>\d+)? (?P<length>[a-z]\w*)? (?:/(?P<divisor>\d+))? (?:-(?P<less>\d+))?)?""",
     re.VERBOSE,
@@ -142,7 +142,7 @@ def operand_rule(operand: str, slots: tuple[Slot, ...]) -> str:
         fields.append(f".pairing = Rule::Pairing::{'optional' if '{' in parts['pair'] else 'always'}")
     if parts["selection"]:
         fields.append(f".selection = Rule::Selection::{parts['selection']}")
-    fields += [f".may_be_{flag} = true" for flag in ("wider", "symbol", "negated") if parts[flag]]
+    fields += [f".may_be_{flag} = true" for flag in ("wider", "special", "negated") if parts[flag]]
     return "{" + ", ".join(fields) + "}"
 
 

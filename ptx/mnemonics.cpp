@@ -1,0 +1,123 @@
+#include "ptx/mnemonics.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "ptx/lexer.h"
+#include "support/text.h"
+
+namespace zluda::ptx {
+namespace {
+
+struct Words {
+    Opcode opcode{};
+    std::vector<Modifier> modifiers;
+    std::vector<Type> types;
+};
+
+/// For each slot of a form, the word that stands in it.
+using Filling = std::array<const Slot::Choice*, Form::kMaxSlots>;
+
+Words split(std::string_view spelling, Location location) {
+    size_t dot = spelling.find('.');
+    const std::optional<Opcode> opcode = find_opcode(spelling.substr(0, dot));
+    if (!opcode) fail(location, concat("unknown instruction '", spelling.substr(0, dot), "'"));
+    Words words{.opcode = *opcode};
+    while (dot != std::string_view::npos) {
+        const size_t start = dot + 1;
+        dot = spelling.find('.', start);
+        const std::string_view word = spelling.substr(start, dot - start);
+        if (const auto type = find_type(word)) {
+            words.types.push_back(*type);
+        } else if (const auto modifier = find_modifier(word)) {
+            words.modifiers.push_back(*modifier);
+        } else {
+            fail(location, concat("unknown modifier '.", word, "' of '", name(*opcode), "'"));
+        }
+    }
+    return words;
+}
+
+/// Puts a word in the first free slot from `first` on that takes it, and returns that slot.
+std::optional<size_t> place(const Form& form, Filling& filling, bool is_type, uint16_t word, size_t first) {
+    for (size_t slot = first; slot < form.slots.size(); ++slot) {
+        if (filling[slot] != nullptr || form.slots[slot].is_type != is_type) continue;
+        const std::span<const Slot::Choice> choices = form.slots[slot].choices;
+        const auto choice = std::ranges::find(choices, word, &Slot::Choice::word);
+        if (choice == choices.end()) continue;
+        filling[slot] = &*choice;
+        return slot;
+    }
+    return std::nullopt;
+}
+
+std::optional<Filling> match(const Form& form, const Words& words) {
+    Filling filling{};
+    size_t last_type = 0;
+    for (const Type type : words.types) {
+        const auto slot = place(form, filling, true, static_cast<uint16_t>(type), last_type);
+        if (!slot) return std::nullopt;
+        last_type = *slot;
+    }
+    size_t last_space = 0;
+    for (const Modifier modifier : words.modifiers) {
+        const bool is_space = state_space(modifier).has_value();
+        const auto slot = place(form, filling, false, static_cast<uint16_t>(modifier), is_space ? last_space : 0);
+        if (!slot) return std::nullopt;
+        if (is_space) last_space = *slot;
+    }
+    for (size_t slot = 0; slot < form.slots.size(); ++slot) {
+        if (filling[slot] == nullptr && !form.slots[slot].optional) return std::nullopt;
+    }
+    return filling;
+}
+
+Type twice(Type type) {
+    switch (type) {
+    case Type::u16: return Type::u32;
+    case Type::s16: return Type::s32;
+    case Type::u32: return Type::u64;
+    default: return Type::s64;
+    }
+}
+
+Expectation apply(const OperandRule& rule, const Filling& filling) {
+    Expectation expectation{.rule = &rule, .type = rule.type};
+    if (rule.type_slot != OperandRule::kNoSlot) expectation.type = static_cast<Type>(filling[rule.type_slot]->word);
+    if (rule.typing == OperandRule::Typing::twice_slot) expectation.type = twice(expectation.type);
+    if (rule.typing == OperandRule::Typing::address) expectation.type = Type::u64;
+    if (rule.shape == OperandRule::Shape::scalar) return expectation;
+
+    if (rule.length_slot == OperandRule::kNoSlot) {
+        expectation.length = rule.times;
+    } else if (const Slot::Choice* choice = filling[rule.length_slot]) {
+        expectation.length = rule.times * choice->number / rule.divisor - rule.less;
+    }
+    return expectation;
+}
+
+}  // namespace
+
+const Mnemonic& Mnemonics::find(std::string_view spelling, Location location) {
+    if (const auto found = known_.find(spelling); found != known_.end()) return found->second;
+
+    const Words words = split(spelling, location);
+    Mnemonic mnemonic{.opcode = words.opcode};
+    for (const Form& form : std::ranges::equal_range(all_forms(), words.opcode, {}, &Form::opcode)) {
+        const std::optional<Filling> filling = match(form, words);
+        if (!filling) continue;
+        std::vector<Expectation>& operands = mnemonic.operand_lists.emplace_back();
+        for (const OperandRule& rule : form.operands) operands.push_back(apply(rule, *filling));
+    }
+    if (mnemonic.operand_lists.empty()) {
+        fail(location, concat("'", spelling, "' is not a form of '", name(words.opcode), "'"));
+    }
+    const std::string_view kept = arena_.copy(spelling);
+    mnemonic.spelling = kept;
+    mnemonic.modifiers = arena_.copy<Modifier>(words.modifiers);
+    mnemonic.types = arena_.copy<Type>(words.types);
+    return known_.emplace(kept, std::move(mnemonic)).first->second;
+}
+
+}  // namespace zluda::ptx
