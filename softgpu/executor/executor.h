@@ -61,11 +61,24 @@ struct Fault {
     std::string message;  ///< Names the kernel and the disassembled instruction.
 };
 
+/// docs/software-gpu.md describes these, and the variable for each.
+struct Options {
+    bool strict = false;
+    bool check_memory = false;
+    uint32_t threads = 0;           ///< 0 for one on each core.
+    std::string host_instructions;  ///< "avx512", "avx2" or "portable"; empty for the best that the CPU has.
+    std::string counts_file;
+
+    static Options from_environment();
+};
+
 /// One GPU. Thread-safe: each queue's thread calls run(), and dispatches of different queues make progress together.
 class Executor {
 public:
     /// `processor` is "gfx1100". Throws std::invalid_argument for one that cannot be executed.
     static std::unique_ptr<Executor> create(std::string_view processor, const AddressSpace& memory, bool strict);
+    static std::unique_ptr<Executor> create(std::string_view processor, const AddressSpace& memory,
+                                            const Options& options);
     virtual ~Executor() = default;
 
     /// `elf` is the code object's file, `load_address` the GPU address of its virtual address 0.

@@ -1,0 +1,70 @@
+#include "softgpu/executor/executor.h"
+
+#include <cstdlib>
+#include <stdexcept>
+
+#include "softgpu/executor/runtime/thread_pool.h"
+#include "support/text.h"
+
+namespace zluda::softgpu {
+namespace {
+
+class Interpreter final : public Executor {
+public:
+    Interpreter(std::string_view processor, const AddressSpace& memory, const Options& options)
+        : memory_(memory),
+          translator_(std::make_shared<Translator>(processor, options)),
+          pool_(memory, translator_->options) {}
+
+    std::shared_ptr<Code> load(std::string elf, uint64_t load_address) override {
+        return std::make_shared<TranslatedCode>(translator_, std::move(elf), load_address);
+    }
+
+    std::optional<Fault> run(const Dispatch& dispatch) override {
+        const Options& options = translator_->options;
+        try {
+            Launch launch(dispatch, memory_, options);
+            pool_.run(launch);
+            if (!options.counts_file.empty()) launch.counts().append_to(options.counts_file, dispatch.kernel_name);
+            return launch.fault();
+        } catch (const WaveFault& fault) {
+            return Fault{fault.kind, concat("kernel ", dispatch.kernel_name, " cannot start: ", fault.cause)};
+        }
+    }
+
+private:
+    const AddressSpace& memory_;
+    std::shared_ptr<const Translator> translator_;
+    ThreadPool pool_;
+};
+
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value ? value : "";
+}
+
+bool switched_on(const char* name) { return !variable(name).empty() && variable(name) != "0"; }
+
+}  // namespace
+
+Options Options::from_environment() {
+    return {.strict = switched_on("ZLUDA_SOFTGPU_STRICT"),
+            .check_memory = switched_on("ZLUDA_SOFTGPU_CHECK"),
+            .threads = uint32_t(std::strtoul(variable("ZLUDA_SOFTGPU_THREADS").c_str(), nullptr, 10)),
+            .host_instructions = variable("ZLUDA_SOFTGPU_HOST"),
+            .counts_file = variable("ZLUDA_SOFTGPU_COUNTS")};
+}
+
+std::unique_ptr<Executor> Executor::create(std::string_view processor, const AddressSpace& memory,
+                                           const Options& options) {
+    if (processor != "gfx1100") throw std::invalid_argument(concat("the software GPU runs gfx1100, not ", processor));
+    return std::make_unique<Interpreter>(processor, memory, options);
+}
+
+std::unique_ptr<Executor> Executor::create(std::string_view processor, const AddressSpace& memory, bool strict) {
+    Options options = Options::from_environment();
+    options.strict = strict;
+    return create(processor, memory, options);
+}
+
+}  // namespace zluda::softgpu

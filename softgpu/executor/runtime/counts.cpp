@@ -1,0 +1,75 @@
+#include "softgpu/executor/runtime/counts.h"
+
+#include <algorithm>
+#include <fstream>
+#include <numeric>
+
+#include "support/log.h"
+
+namespace zluda::softgpu {
+namespace {
+
+struct Class {
+    std::string_view name;
+    std::array<std::string_view, 7> prefixes;
+};
+
+/// The first class that matches counts.
+constexpr std::array<Class, 12> kClasses = {{
+    {"global", {"global_"}},
+    {"flat", {"flat_"}},
+    {"scratch", {"scratch_"}},
+    {"lds", {"ds_"}},
+    {"scalar_memory", {"s_load_", "s_buffer_load_"}},
+    {"waits", {"s_wait"}},
+    {"hints", {"s_delay_alu", "s_nop", "s_clause", "s_set_inst_prefetch", "v_nop"}},
+    {"mode_switches", {"s_round_mode", "s_denorm_mode", "s_setreg_"}},
+    {"branches", {"s_branch", "s_cbranch_", "s_setpc_", "s_swappc_", "s_call_"}},
+    {"matrix", {"v_wmma_"}},
+    {"vector", {"v_"}},
+    {"scalar", {"s_", "buffer_gl"}},
+}};
+
+std::string quoted(std::string_view text) {
+    std::string result = "\"";
+    for (const char character : text) {
+        if (character == '"' || character == '\\') result += '\\';
+        result += static_cast<unsigned char>(character) < ' ' ? '?' : character;
+    }
+    return result + '"';
+}
+
+}  // namespace
+
+void Counts::count(std::string_view instruction) {
+    const auto matches = [&](std::string_view prefix) { return !prefix.empty() && instruction.starts_with(prefix); };
+    for (size_t number = 0; number < kClasses.size(); ++number) {
+        if (std::ranges::none_of(kClasses[number].prefixes, matches)) continue;
+        ++by_class_[number];
+        return;
+    }
+}
+
+Counts& Counts::operator+=(const Counts& other) {
+    for (size_t number = 0; number < by_class_.size(); ++number) by_class_[number] += other.by_class_[number];
+    return *this;
+}
+
+void Counts::append_to(const std::string& path, std::string_view kernel) const {
+    std::string line = concat(R"({"version":1,"kernel":)", quoted(kernel), R"(,"instructions":)",
+                              std::accumulate(by_class_.begin(), by_class_.end(), u64{0}));
+    for (size_t number = 0; number < kClasses.size(); ++number) {
+        line += concat(",", quoted(kClasses[number].name), ":", by_class_[number]);
+    }
+    // One write to a file that is open for appending, so that lines of several queues or processes do not mix.
+    if (!(std::ofstream(path, std::ios::app) << line + "}\n" << std::flush)) {
+        log::error("cannot write the instruction counts to ", path);
+    }
+}
+
+void count_block(Wave& wave, const Step* step) {
+    *wave.counts += step->details<Counts>();
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+}  // namespace zluda::softgpu

@@ -1,0 +1,28 @@
+// Counts of executed instructions, for benchmarks.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "softgpu/executor/wave.h"
+
+namespace zluda::softgpu {
+
+/// Wave-instructions by class. A dual-issue pair counts once.
+class Counts {
+public:
+    void count(std::string_view instruction);
+    Counts& operator+=(const Counts& other);
+
+    /// Appends one line of JSON to the file.
+    void append_to(const std::string& path, std::string_view kernel) const;
+
+private:
+    std::array<u64, 12> by_class_{};
+};
+
+/// The first step of a block. Its detail is the block's Counts.
+void count_block(Wave& wave, const Step* step);
+
+}  // namespace zluda::softgpu

@@ -1,0 +1,172 @@
+#include "softgpu/executor/runtime/launch.h"
+
+#include <llvm/Support/AMDHSAKernelDescriptor.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "support/text.h"
+
+namespace zluda::softgpu {
+namespace {
+
+using namespace llvm::amdhsa;
+
+constexpr u32 kLargestGroup = 1024;
+constexpr u32 kLargestLds = 64 * 1024;
+constexpr u32 kLargestScratch = 256 * 1024;
+constexpr u32 kLdsGranule = 512;
+constexpr u32 kRegisterGranule = 8;
+
+u32 field(u32 word, u32 mask) { return (word & mask) >> std::countr_zero(mask); }
+
+u32 round_up(u32 value, u32 granule) { return (value + granule - 1) / granule * granule; }
+
+kernel_descriptor_t read_descriptor(const AddressSpace& memory, u64 address) {
+    kernel_descriptor_t descriptor{};
+    const std::optional<Region> region = memory.find(address);
+    if (!region || address - region->begin + sizeof descriptor > region->size) {
+        throw WaveFault{Fault::Kind::illegal_address, concat("there is no kernel descriptor at ", Hex{address})};
+    }
+    std::memcpy(&descriptor, region->host + (address - region->begin), sizeof descriptor);
+    return descriptor;
+}
+
+u32 initial_mode(u32 resources) {
+    return field(resources, COMPUTE_PGM_RSRC1_FLOAT_ROUND_MODE_32) |
+           field(resources, COMPUTE_PGM_RSRC1_FLOAT_ROUND_MODE_16_64) << 2 |
+           field(resources, COMPUTE_PGM_RSRC1_FLOAT_DENORM_MODE_32) << 4 |
+           field(resources, COMPUTE_PGM_RSRC1_FLOAT_DENORM_MODE_16_64) << 6 |
+           field(resources, COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_DX10_CLAMP) << 8 |
+           field(resources, COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_IEEE_MODE) << 9 |
+           field(resources, COMPUTE_PGM_RSRC1_GFX9_PLUS_FP16_OVFL) << 23;
+}
+
+std::string to_text(const Dim3& id) { return concat("(", id[0], ",", id[1], ",", id[2], ")"); }
+
+}  // namespace
+
+Launch::Launch(const Dispatch& dispatch, const AddressSpace& memory, const Options& options)
+    : dispatch_(dispatch), code_(static_cast<TranslatedCode&>(*dispatch.code)) {
+    const kernel_descriptor_t descriptor = read_descriptor(memory, dispatch.kernel_descriptor);
+    if (!(descriptor.kernel_code_properties & KERNEL_CODE_PROPERTY_ENABLE_WAVEFRONT_SIZE32)) {
+        unsupported("it is built for 64-lane waves");
+    }
+    const GroupShape whole{.size = dispatch.workgroup};
+    const u32 lds = std::max(dispatch.group_segment_bytes, descriptor.group_segment_fixed_size);
+    const u32 scratch = std::max(dispatch.private_segment_bytes, descriptor.private_segment_fixed_size);
+    if (std::ranges::max(whole.size) > kLargestGroup || whole.threads() == 0 || whole.threads() > kLargestGroup) {
+        unsupported(concat("a workgroup cannot be ", to_text(whole.size)));
+    }
+    if (lds > kLargestLds) unsupported(concat("it asks for ", lds, " bytes of LDS, of ", kLargestLds));
+    if (scratch > kLargestScratch)
+        unsupported(concat("it asks for ", scratch, " bytes of scratch, of ", kLargestScratch));
+
+    mode_ = initial_mode(descriptor.compute_pgm_rsrc1);
+    resources_ = descriptor.compute_pgm_rsrc2;
+    lds_bytes_ = options.check_memory ? lds : round_up(lds, kLdsGranule);
+    scratch_bytes_ = round_up(scratch, 4);
+    set_user_registers(descriptor.kernel_code_properties);
+    thread_ids_.resize(whole.waves());
+    for (u32 wave = 0; wave < whole.waves(); ++wave) write_thread_ids(thread_ids_[wave], whole, wave);
+    for (size_t axis = 0; axis < 3; ++axis) {
+        groups_[axis] = u32((u64{dispatch.grid[axis]} + whole.size[axis] - 1) / whole.size[axis]);
+        group_count_ *= groups_[axis];
+    }
+
+    const u32 granules = field(descriptor.compute_pgm_rsrc1, COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT) + 1;
+    entry_ = code_.enter({.address = dispatch.kernel_descriptor + descriptor.kernel_code_entry_byte_offset,
+                          .mode = mode_,
+                          .vector_registers = std::min<u32>(granules * kRegisterGranule, kProgramVectorRegisters)});
+}
+
+void Launch::set_user_registers(u32 properties) {
+    const std::pair<u32, u64> pairs[] = {
+        {KERNEL_CODE_PROPERTY_ENABLE_SGPR_DISPATCH_PTR, dispatch_.packet},
+        {KERNEL_CODE_PROPERTY_ENABLE_SGPR_QUEUE_PTR, dispatch_.queue},
+        {KERNEL_CODE_PROPERTY_ENABLE_SGPR_KERNARG_SEGMENT_PTR, dispatch_.arguments},
+        {KERNEL_CODE_PROPERTY_ENABLE_SGPR_DISPATCH_ID, dispatch_.id},
+    };
+    size_t next = 0;
+    for (const auto& [property, value] : pairs) {
+        if (!(properties & property)) continue;
+        user_registers_[next++] = u32(value);
+        user_registers_[next++] = u32(value >> 32);
+    }
+    if (properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_PRIVATE_SEGMENT_SIZE) user_registers_[next] = scratch_bytes_;
+}
+
+void Launch::write_thread_ids(VectorRegister& ids, const GroupShape& shape, u32 wave) const {
+    const u32 axes = field(resources_, COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID) + 1;
+    Dim3 id = shape.thread_id(wave * kLanes);
+    for (u32& packed : ids.lane) {
+        packed = id[0] | (axes > 1 ? id[1] << 10 : 0) | (axes > 2 ? id[2] << 20 : 0);
+        if (++id[0] < shape.size[0]) continue;
+        id = id[1] + 1 < shape.size[1] ? Dim3{0, id[1] + 1, id[2]} : Dim3{0, 0, id[2] + 1};
+    }
+}
+
+std::pair<u64, u64> Launch::claim(u64 count) {
+    if (unclaimed() == 0) return {};
+    const u64 first = std::min(next_group_.fetch_add(count, std::memory_order_relaxed), group_count_);
+    return {first, std::min(first + count, group_count_)};
+}
+
+u64 Launch::unclaimed() const {
+    return group_count_ - std::min(next_group_.load(std::memory_order_relaxed), group_count_);
+}
+
+GroupShape Launch::shape_of(u64 group) const {
+    GroupShape shape;
+    for (size_t axis = 0; axis < 3; ++axis) {
+        shape.id[axis] = u32(group % groups_[axis]);
+        group /= groups_[axis];
+        const u32 whole = dispatch_.workgroup[axis];
+        shape.size[axis] = std::min(whole, dispatch_.grid[axis] - shape.id[axis] * whole);
+    }
+    return shape;
+}
+
+void Launch::start_wave(Wave& wave, const GroupShape& shape, u32 number) const {
+    std::memcpy(wave.scalar, user_registers_.data(), sizeof user_registers_);
+    u32* next = &wave.scalar[field(resources_, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT)];
+    if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X) *next++ = shape.id[0];
+    if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y) *next++ = shape.id[1];
+    if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z) *next++ = shape.id[2];
+    if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO)
+        *next = u32{number == 0} << 31 | number << 20 | shape.waves();
+
+    const u32 threads = shape.threads() - number * kLanes;
+    wave.write_scalar<u64>(kExec, threads >= kLanes ? kAllLanes : (1U << threads) - 1);
+    wave.scalar[kMode] = mode_;
+    if (shape.size == dispatch_.workgroup) {
+        wave.vector[0] = thread_ids_[number];
+    } else {
+        write_thread_ids(wave.vector[0], shape, number);
+    }
+    wave.lds_bytes = lds_bytes_;
+    wave.scratch_bytes = scratch_bytes_;
+    wave.resume = entry_;
+    wave.state = Wave::State::running;
+}
+
+void Launch::report(Fault fault) {
+    const std::lock_guard lock(mutex_);
+    if (!fault_) fault_ = std::move(fault);
+    stopped_ = true;
+}
+
+void Launch::report(const WaveFault& fault, const GroupShape& shape, u32 wave, LaneMask exec) {
+    const u32 lane = fault.lane.value_or(std::countr_zero(exec) % kLanes);
+    report({fault.kind, concat("kernel ", dispatch_.kernel_name, ", block ", to_text(shape.id), ", thread ",
+                               to_text(shape.thread_id(wave * kLanes + lane)), ": ", fault.cause, ", in ",
+                               code_.describe(fault.address))});
+}
+
+void Launch::add(const Counts& counts) {
+    const std::lock_guard lock(mutex_);
+    counts_ += counts;
+}
+
+}  // namespace zluda::softgpu

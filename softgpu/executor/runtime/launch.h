@@ -1,0 +1,77 @@
+// One dispatch while it runs: how its waves start, which workgroups are left, and how it ended.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "softgpu/executor/runtime/counts.h"
+#include "softgpu/executor/runtime/translated_code.h"
+
+namespace zluda::softgpu {
+
+using Dim3 = std::array<u32, 3>;
+
+/// Where a workgroup is in the grid. Those at its far edges may be smaller than the others.
+struct GroupShape {
+    Dim3 id{};
+    Dim3 size{};
+
+    u32 threads() const { return size[0] * size[1] * size[2]; }
+    u32 waves() const { return (threads() + kLanes - 1) / kLanes; }
+    Dim3 thread_id(u32 number) const {
+        return {number % size[0], number / size[0] % size[1], number / size[0] / size[1]};
+    }
+};
+
+class Launch {
+public:
+    /// Reads the kernel descriptor. Throws WaveFault if the kernel cannot be started.
+    Launch(const Dispatch& dispatch, const AddressSpace& memory, const Options& options);
+
+    const Dispatch& dispatch() const { return dispatch_; }
+    u32 lds_bytes() const { return lds_bytes_; }
+    u32 scratch_bytes() const { return scratch_bytes_; }
+
+    /// Takes up to `count` workgroups, in order, and returns the range of their numbers. Thread-safe.
+    std::pair<u64, u64> claim(u64 count);
+    u64 unclaimed() const;
+
+    GroupShape shape_of(u64 group) const;
+    /// Sets the registers that the kernel descriptor asks for.
+    void start_wave(Wave& wave, const GroupShape& shape, u32 number) const;
+
+    /// Keeps the first fault, and stops the other threads.
+    void report(Fault fault);
+    void report(const WaveFault& fault, const GroupShape& shape, u32 wave, LaneMask exec);
+    bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
+    void add(const Counts& counts);
+
+    /// For when every thread has finished.
+    const std::optional<Fault>& fault() const { return fault_; }
+    const Counts& counts() const { return counts_; }
+
+private:
+    void set_user_registers(u32 properties);
+    void write_thread_ids(VectorRegister& ids, const GroupShape& shape, u32 wave) const;
+
+    const Dispatch& dispatch_;
+    TranslatedCode& code_;
+    const Step* entry_ = nullptr;
+    u32 mode_ = 0;
+    u32 resources_ = 0;  ///< COMPUTE_PGM_RSRC2
+    u32 lds_bytes_ = 0;
+    u32 scratch_bytes_ = 0;
+    std::array<u32, 16> user_registers_{};
+    std::vector<VectorRegister> thread_ids_;  ///< Of each wave of a whole workgroup.
+    Dim3 groups_{};
+    u64 group_count_ = 1;
+
+    alignas(64) std::atomic<u64> next_group_ = 0;
+    alignas(64) std::atomic<bool> stopped_ = false;
+    std::mutex mutex_;
+    std::optional<Fault> fault_;
+    Counts counts_;
+};
+
+}  // namespace zluda::softgpu

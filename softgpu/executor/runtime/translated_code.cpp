@@ -1,0 +1,90 @@
+#include "softgpu/executor/runtime/translated_code.h"
+
+#include <elf.h>
+
+#include <cstring>
+
+#include "softgpu/executor/runtime/counts.h"
+#include "softgpu/executor/translate/translate.h"
+#include "support/text.h"
+
+namespace zluda::softgpu {
+namespace {
+
+/// A run of conditional loads can be left in exponentially many states. Past this many, the strict mode forgets the
+/// pending loads there, so it may miss a fault but cannot invent one.
+constexpr size_t kMostVersions = 8;
+
+template <typename T>
+T read_at(std::string_view file, u64 offset) {
+    T value{};
+    if (offset <= file.size() && sizeof value <= file.size() - offset) std::memcpy(&value, &file[offset], sizeof value);
+    return value;
+}
+
+}  // namespace
+
+TranslatedCode::TranslatedCode(std::shared_ptr<const Translator> translator, std::string elf, u64 load_address)
+    : translator_(std::move(translator)), elf_(std::move(elf)), load_address_(load_address) {
+    const auto header = read_at<Elf64_Ehdr>(elf_, 0);
+    for (u64 number = 0; number < header.e_phnum; ++number) {
+        const auto segment = read_at<Elf64_Phdr>(elf_, header.e_phoff + number * header.e_phentsize);
+        if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) || segment.p_offset > elf_.size()) continue;
+        segments_.push_back(
+            {load_address + segment.p_vaddr, std::string_view(elf_).substr(segment.p_offset, segment.p_filesz)});
+    }
+}
+
+std::string_view TranslatedCode::code_from(u64 address) const {
+    for (const Segment& segment : segments_) {
+        const u64 offset = address - segment.address;
+        if (offset < segment.bytes.size() && offset % 4 == 0) return segment.bytes.substr(offset);
+    }
+    return {};
+}
+
+const Step* TranslatedCode::enter(const Context& context) {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = blocks_.find(context); found != blocks_.end()) return found->second.steps.data();
+
+    const Context plain{context.address, context.mode, context.vector_registers, {}};
+    const Context after{context.address, context.mode, context.vector_registers + 1, {}};
+    const size_t versions = std::distance(blocks_.lower_bound(plain), blocks_.lower_bound(after));
+    const Context& chosen = versions < kMostVersions ? context : plain;
+    auto block = blocks_.find(chosen);
+    if (block == blocks_.end()) block = blocks_.emplace(chosen, translate_block(chosen)).first;
+    return block->second.steps.data();
+}
+
+Block TranslatedCode::translate_block(const Context& context) {
+    Builder builder(*this, translator_->operations, translator_->options, context);
+    Counts* counts = nullptr;
+    if (!translator_->options.counts_file.empty()) {
+        counts = builder.keep(std::make_shared<Counts>());
+        builder.emit(count_block).detail = counts;
+    }
+    while (!builder.ended()) {
+        const std::string_view bytes = code_from(builder.context().address);
+        const auto disassembly = bytes.empty() ? std::nullopt : translator_->disassembler.disassemble(bytes);
+        builder.begin_instruction(disassembly ? disassembly->bytes.size() : 0);
+        try {
+            if (bytes.empty()) throw WaveFault{Fault::Kind::illegal_address, "a jump leaves the code"};
+            if (!disassembly) unsupported("this is not an instruction");
+            if (counts) counts->count(disassembly->text);
+            translate(builder, parse(*disassembly));
+        } catch (WaveFault& fault) {
+            builder.replace_with_fault(std::move(fault));
+        }
+    }
+    return builder.finish();
+}
+
+std::string TranslatedCode::describe(u64 address) const {
+    const std::string_view bytes = code_from(address);
+    if (bytes.empty()) return concat("address ", Hex{address});
+    const auto disassembly = translator_->disassembler.disassemble(bytes);
+    return concat("`", disassembly ? disassembly->text : concat(".long ", Hex{read_at<u32>(bytes, 0)}), "` at offset ",
+                  Hex{address - load_address_});
+}
+
+}  // namespace zluda::softgpu

@@ -1,0 +1,128 @@
+#include "softgpu/executor/runtime/worker.h"
+
+#include <algorithm>
+#include <cfenv>
+#include <thread>
+#include <utility>
+
+#include "support/text.h"
+
+namespace zluda::softgpu {
+namespace {
+
+using namespace std::chrono_literals;
+using Progress = Workgroup::Progress;
+
+/// About what it costs to wake a thread, and to wait for it afterwards.
+constexpr auto kTimeBeforeHelp = 30us;
+/// Short workgroups are claimed several at a time, up to this much work.
+constexpr auto kTimePerClaim = 20us;
+constexpr u64 kLargestClaim = 64;
+/// How long the resident groups may go without finishing before another joins them.
+constexpr auto kPatienceWhenPolling = 200us;
+constexpr auto kPatienceWhenComputing = 500ms;
+constexpr auto kSleepBeforeYield = 1ms;
+/// A cooperative dispatch has no such limit.
+constexpr size_t kMostResidentWaves = 4096;
+
+/// The program whose thread this is may have changed the rounding mode, or be flushing denormals.
+class DefaultFloatEnvironment {
+public:
+    DefaultFloatEnvironment() {
+        std::fegetenv(&saved_);
+        std::fesetenv(FE_DFL_ENV);
+    }
+    ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+
+private:
+    std::fenv_t saved_{};
+};
+
+}  // namespace
+
+Worker::Worker(u32 number, const AddressSpace& memory, const Options& options)
+    : thread_{number, Memory(memory, options)} {}
+
+void Worker::run(Launch& launch, std::function<void()> ask_for_help) noexcept {
+    const DefaultFloatEnvironment environment;
+    thread_.memory.forget();
+    thread_.jumps.forget();
+    thread_.counts = {};
+    resident_ = next_claimed_ = end_claimed_ = 0;
+    claim_size_ = 1;
+    started_ = Clock::now();
+    last_claim_ = {};
+    ask_for_help_ = std::move(ask_for_help);
+    try {
+        run_groups(launch);
+    } catch (const std::exception& error) {
+        launch.report({Fault::Kind::illegal_instruction,
+                       concat("kernel ", launch.dispatch().kernel_name, ": the software GPU failed: ", error.what())});
+    }
+    launch.add(thread_.counts);
+    if (groups_.size() > 1) groups_.resize(1);
+}
+
+void Worker::run_groups(Launch& launch) {
+    std::optional<Clock::time_point> stalled_since;
+    Clock::time_point last_awake;
+    while (!launch.stopped() && (resident_ > 0 || admit(launch))) {
+        const Progress progress = run_resident(launch);
+        if (progress == Progress::finished) {
+            stalled_since.reset();
+            continue;
+        }
+        const Clock::time_point now = Clock::now();
+        consider_help(launch, now);
+        if (!stalled_since) stalled_since = last_awake = now;
+
+        const bool cooperative = launch.dispatch().cooperative;
+        const bool waiting = progress != Progress::computing;
+        const bool has_room = cooperative || resident_ * groups_[0].waves() < kMostResidentWaves;
+        const bool impatient = (cooperative && waiting) ||
+                               now - *stalled_since > (waiting ? kPatienceWhenPolling : kPatienceWhenComputing);
+        if (has_room && impatient && admit(launch)) stalled_since = now;
+
+        if (progress != Progress::sleeping) last_awake = now;
+        if (now - last_awake > kSleepBeforeYield) {
+            std::this_thread::yield();
+            last_awake = Clock::now();
+        }
+    }
+}
+
+bool Worker::admit(Launch& launch) {
+    if (next_claimed_ == end_claimed_) {
+        const Clock::time_point now = Clock::now();
+        const bool quick = resident_ == 0 && now - last_claim_ < kTimePerClaim;
+        claim_size_ = std::clamp<u64>(quick ? claim_size_ * 2 : claim_size_ / 2, 1, kLargestClaim);
+        last_claim_ = now;
+        std::tie(next_claimed_, end_claimed_) = launch.claim(claim_size_);
+        if (next_claimed_ == end_claimed_) return false;
+        consider_help(launch, now);
+    }
+    if (resident_ == groups_.size()) groups_.emplace_back();
+    groups_[resident_++].start(launch, next_claimed_++, thread_);
+    return true;
+}
+
+/// Gives each a turn, and returns the least idle of their states.
+Progress Worker::run_resident(Launch& launch) {
+    Progress least_idle = Progress::sleeping;
+    for (size_t index = 0; index < resident_ && !launch.stopped();) {
+        const Progress progress = groups_[index].take_turn(launch);
+        least_idle = std::min(least_idle, progress);
+        if (progress != Progress::finished) {
+            ++index;
+        } else if (index != --resident_) {
+            std::swap(groups_[index], groups_[resident_]);
+        }
+    }
+    return least_idle;
+}
+
+void Worker::consider_help(const Launch& launch, Clock::time_point now) {
+    if (ask_for_help_ && now - started_ > kTimeBeforeHelp && launch.unclaimed() > 0) std::exchange(ask_for_help_, {})();
+}
+
+}  // namespace zluda::softgpu

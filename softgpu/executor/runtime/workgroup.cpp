@@ -1,0 +1,78 @@
+#include "softgpu/executor/runtime/workgroup.h"
+
+#include <algorithm>
+
+namespace zluda::softgpu {
+namespace {
+
+using State = Wave::State;
+
+constexpr i32 kBranchesPerTurn = 1024;
+constexpr u32 kBarriersPerTurn = 32;
+
+/// Leaves the vector registers untouched, so that those which a kernel does not use cost no memory.
+std::unique_ptr<Wave> new_wave() {
+    auto wave = std::make_unique_for_overwrite<Wave>();
+    std::ranges::fill(wave->scalar, 0);
+    wave->vector[kZeroVector] = {};
+    return wave;
+}
+
+}  // namespace
+
+void Workgroup::start(Launch& launch, u64 number, ThreadState& thread) {
+    shape_ = launch.shape_of(number);
+    const size_t lds_rows = (launch.lds_bytes() + sizeof(VectorRegister) - 1) / sizeof(VectorRegister);
+    const size_t scratch_rows = launch.scratch_bytes() / 4;
+    if (const size_t needed = lds_rows + scratch_rows * waves(); needed > storage_size_) {
+        storage_ = std::make_unique_for_overwrite<VectorRegister[]>(needed);
+        storage_size_ = needed;
+    }
+    while (waves_.size() < waves()) waves_.push_back(new_wave());
+
+    for (u32 index = 0; index < waves(); ++index) {
+        Wave& wave = *waves_[index];
+        launch.start_wave(wave, shape_, index);
+        // Each host thread poses as one workgroup processor.
+        wave.hardware_id = index | thread.number % 16 << 10 | thread.number / 16 % 8 << 18;
+        wave.lds = reinterpret_cast<std::byte*>(storage_.get());
+        wave.scratch = storage_.get() + lds_rows + scratch_rows * index;
+        wave.memory = &thread.memory;
+        wave.jumps = &thread.jumps;
+        wave.counts = &thread.counts;
+    }
+}
+
+Workgroup::Progress Workgroup::take_turn(Launch& launch) {
+    const u32 count = waves();
+    bool polled = false;
+    for (u32 round = 0; round < kBarriersPerTurn; ++round) {
+        std::array<u32, 4> in_state{};
+        for (u32 index = 0; index < count; ++index) {
+            Wave& wave = *waves_[index];
+            if (wave.state == State::running || wave.state == State::sleeping) {
+                wave.state = State::running;
+                wave.budget = kBranchesPerTurn;
+                wave.polled = false;
+                try {
+                    wave.resume->run(wave, wave.resume);
+                } catch (const WaveFault& fault) {
+                    launch.report(fault, shape_, index, wave.exec());
+                    return Progress::finished;
+                }
+                polled |= wave.polled;
+            }
+            ++in_state[size_t(wave.state)];
+        }
+        if (in_state[size_t(State::running)] > 0) break;
+        if (in_state[size_t(State::sleeping)] > 0) return Progress::sleeping;
+        if (in_state[size_t(State::at_barrier)] == 0) return Progress::finished;
+        // Waves that have ended count as having arrived.
+        for (u32 index = 0; index < count; ++index) {
+            if (waves_[index]->state == State::at_barrier) waves_[index]->state = State::running;
+        }
+    }
+    return polled ? Progress::polling : Progress::computing;
+}
+
+}  // namespace zluda::softgpu

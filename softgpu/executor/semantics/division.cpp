@@ -1,0 +1,113 @@
+// The three instructions around a Newton-Raphson division. Their pseudocode in the manual cannot divide; the places
+// where we depart from it are marked, and a test checks the whole sequence against IEEE division.
+#include <cfenv>
+
+#include "softgpu/executor/semantics/lanes.h"
+
+namespace zluda::softgpu::SOFTGPU_VARIANT {
+namespace {
+
+template <typename T>
+constexpr T kScale = T(sizeof(T) == 4 ? 0x1p64 : 0x1p128);
+
+/// Moves the numerator or the denominator away from the ends of the range. The flag says that the quotient moved.
+template <typename T>
+SOFTGPU_INLINE Flagged<T> scale(T value, T denominator, T numerator) {
+    constexpr T kLargestInvertible = 1 / std::numeric_limits<T>::min();
+    const bool tiny_reciprocal = std::abs(denominator) > kLargestInvertible;
+    const bool tiny_quotient = std::abs(numerator) * kLargestInvertible < std::abs(denominator);
+    const bool tiny_numerator = exponent(numerator) <= (sizeof(T) == 4 ? 23 : 53);
+    const T larger = value * kScale<T>;
+    const T smaller = value * (1 / kScale<T>);
+
+    if (numerator == 0 || denominator == 0) return {from_bits<T>(Format<T>::kDefaultNan), false};
+    if (exponent(numerator) - exponent(denominator) >= (sizeof(T) == 4 ? 96 : 768)) {
+        return {value == denominator ? larger : value, true};
+    }
+    if (exponent(denominator) == 0) return {larger, false};
+    // The manual scales up here, which would make the denominator infinite.
+    if (tiny_reciprocal && tiny_quotient) return {value == denominator ? smaller : value, true};
+    if (tiny_reciprocal) return {smaller, false};
+    if (tiny_quotient) return {value == numerator ? larger : value, true};
+    return {tiny_numerator ? larger : value, false};
+}
+
+/// a * b + c with a last bit that tells whether it is exact, so that it can be rounded again to fewer bits.
+[[gnu::noinline]] long double fma_rounded_to_odd(long double a, long double b, long double c) {
+#pragma STDC FENV_ACCESS ON
+    const int rounding = std::fegetround();
+    std::fesetround(FE_DOWNWARD);
+    const long double below = fmal(a, b, c);
+    std::fesetround(FE_UPWARD);
+    const long double above = fmal(a, b, c);
+    std::fesetround(rounding);
+    if (below == above || below != below) return fmal(a, b, c);
+    int power = 0;
+    return fmodl(ldexpl(frexpl(below, &power), std::numeric_limits<long double>::digits), 2) != 0 ? below : above;
+}
+
+/// The manual has one fixed factor. It has to undo scale(), which moves both large and small quotients toward 1.
+template <typename T>
+T fma_and_scale_back(T a, T b, T quotient, bool scaled) {
+    if (!scaled) return std::fma(a, b, quotient);
+    const long double factor = exponent(quotient) > Format<T>::kBias ? kScale<T> : 1 / kScale<T>;
+    return T(fma_rounded_to_odd(a, b, quotient) * factor);
+}
+
+template <typename T>
+void run_div_fmas(Wave& wave, const Step* step) {
+    const auto plain = [](T a, T b, T c) { return std::fma(a, b, c); };
+    const auto scaling = [](T a, T b, T c, bool scaled) { return fma_and_scale_back(a, b, c, scaled); };
+    const Operation& operation = wave.scalar[step->source[3]] & wave.exec()
+                                     ? kVectorOperation<Effort::per_lane, std::decay_t<decltype(scaling)>>
+                                     : kVectorOperation<Effort::vectorised, std::decay_t<decltype(plain)>>;
+    [[clang::musttail]] return operation.handlers[0](wave, step);
+}
+
+/// Settles the cases that the iteration cannot.
+template <typename T>
+SOFTGPU_INLINE T fix_up(T quotient, T denominator, T numerator) {
+    const BitsOf<T> sign = sign_bit(denominator) ^ sign_bit(numerator);
+    const auto with_sign = [&](BitsOf<T> bits) { return from_bits<T>(sign | bits); };
+    const bool infinite = magnitude(denominator) == 0 || !is_finite(numerator);
+    const bool zero = magnitude(numerator) == 0 || !is_finite(denominator);
+
+    if (is_nan(numerator)) return quieted(numerator);
+    if (is_nan(denominator)) return quieted(denominator);
+    if (infinite && zero) return from_bits<T>(Format<T>::kDefaultNan);
+    if (infinite || zero) return with_sign(infinite ? Format<T>::kInfinity : 0);
+    if constexpr (std::is_floating_point_v<T>) {
+        // Multiplications give the underflow and the overflow of the current rounding mode.
+        if (exponent(numerator) - exponent(denominator) < -(Format<T>::kBias + Format<T>::kMantissaBits)) {
+            return with_sign(Format<T>::kSmallestNormal) * std::numeric_limits<T>::min();
+        }
+        // The manual tests the denominator, which is known to be finite by now.
+        if (!is_finite(quotient)) return with_sign(Format<T>::kInfinity - 1) * std::numeric_limits<T>::max();
+    }
+    return with_sign(magnitude(quotient));
+}
+
+template <typename T>
+void add_division(const Rows& rows) {
+    rows.common(
+        "v_div_scale_#", [](T value, T denominator, T numerator) { return scale(value, denominator, numerator); },
+        kRoundsToNearest | kKeepsOutputDenormals);
+    constexpr Type kType = type_of<T>();
+    constexpr Operation kFmas{
+        .handlers = {run_div_fmas<T>}, .result = kType, .sources = {kType, kType, kType, Type::lane_mask}};
+    rows.table.add("v_div_fmas_#", rows.suffix, kFmas, kKeepsInputDenormals);
+    rows.common("v_div_fixup_#",
+                [](T quotient, T denominator, T numerator) { return fix_up(quotient, denominator, numerator); });
+}
+
+}  // namespace
+
+void add_division_operations(OperationTable& table) {
+    add_division<f32>({table, "f32"});
+    add_division<f64>({table, "f64"});
+    Rows{table}.rare("v_div_fixup_f16", [](f16 quotient, f16 denominator, f16 numerator) {
+        return fix_up(quotient, denominator, numerator);
+    });
+}
+
+}  // namespace zluda::softgpu::SOFTGPU_VARIANT

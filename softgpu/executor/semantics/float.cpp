@@ -1,0 +1,132 @@
+// The common floating-point vector instructions. Names without "v_" are parts of instructions.
+#include <numbers>
+
+#include "softgpu/executor/semantics/integers.h"
+#include "softgpu/executor/semantics/lanes.h"
+
+namespace zluda::softgpu::SOFTGPU_VARIANT {
+namespace {
+
+// The manual promises 1 ULP for the f32 transcendentals. These series, in double precision, round almost always right.
+
+SOFTGPU_INLINE f32 exp2_series(f32 x) {
+    const f32 bounded = x > -200 ? std::min(x, 200.0F) : -200;
+    const f32 whole = std::rint(bounded);
+    const f64 y = f64{bounded - whole} * std::numbers::ln2;
+    f64 sum = 1;
+#pragma unroll
+    for (int n = 9; n > 0; --n) sum = 1 + sum * (y * (1.0 / n));
+    return is_nan(x) ? quieted(x) : f32(sum * power_of_two(i32(whole)));
+}
+
+/// For a normal number or zero. ln(m) = 2 atanh((m - 1) / (m + 1)), with m near 1.
+SOFTGPU_INLINE f32 log2_series(f32 x) {
+    const i32 whole = i32(to_bits(x) - to_bits(std::numbers::sqrt2_v<f32> / 2)) >> 23;
+    const f64 mantissa = from_bits<f32>(to_bits(x) - (u32(whole) << 23));
+    const f64 ratio = (mantissa - 1) / (mantissa + 1);
+    f64 sum = 0;
+#pragma unroll
+    for (int n = 13; n > 0; n -= 2) sum = 1.0 / n + sum * (ratio * ratio);
+    const f32 result = is_finite(x) ? f32(whole + ratio * sum * (2 * std::numbers::log2e)) : x + x;
+    return x == 0 ? -INFINITY : x < 0 ? from_bits<f32>(Format<f32>::kDefaultNan) : result;
+}
+
+/// Whether frexp has anything to split.
+SOFTGPU_INLINE bool has_exponent(f32 x) { return is_finite(x) && magnitude(x) != 0; }
+
+template <typename T>
+void add_for_each_format(const Rows& rows) {
+    rows.common("v_min_#", [](T a, T b, Mode mode) { return minimum(a, b, mode); }, kKeepsOutputDenormals);
+    rows.common("v_max_#", [](T a, T b, Mode mode) { return maximum(a, b, mode); }, kKeepsOutputDenormals);
+    rows.common("flush_#", [](T a) { return flushed(a); });
+    rows.common("clamp_#", [](T a, Mode mode) {
+        if (is_nan(a)) return mode.clamps_nan() ? T{} : a;
+        return sign_bit(a) ? T{} : widen(a) > 1 ? narrow<T>(1.0F) : a;
+    });
+}
+
+template <typename T>
+void add_roundings(const Rows& rows) {
+    rows.common("v_trunc_#", [](T a) { return std::trunc(a); }, kRoundsToNearest);
+    rows.common("v_ceil_#", [](T a) { return std::ceil(a); }, kRoundsToNearest);
+    rows.common("v_floor_#", [](T a) { return std::floor(a); }, kRoundsToNearest);
+    rows.common("v_rndne_#", [](T a) { return std::rint(a); }, kRoundsToNearest);
+}
+
+void add_f32(const Rows& rows) {
+    rows.hot("v_add_f32", [](f32 a, f32 b) { return a + b; });
+    rows.hot("v_sub_f32", [](f32 a, f32 b) { return a - b; });
+    rows.hot("v_mul_f32", [](f32 a, f32 b) { return a * b; });
+    rows.hot("v_fma_f32", [](f32 a, f32 b, f32 c) { return std::fma(a, b, c); });
+    rows.common("v_ldexp_f32", [](f32 a, i32 power) { return f32(a * power_of_two(std::clamp(power, -300, 300))); });
+    // As a double, no f32 is denormal.
+    rows.common("v_frexp_exp_i32_f32", [](f32 a) { return has_exponent(a) ? exponent(f64{a}) - 1022 : 0; });
+    rows.common("v_frexp_mant_f32",
+                [](f32 a) { return has_exponent(a) ? f32(a * power_of_two(1022 - exponent(f64{a}))) : a + a; });
+
+    // These flush denormals whatever MODE says.
+    constexpr u8 kApproximate = kKeepsInputDenormals | kKeepsOutputDenormals | kRoundsToNearest;
+    rows.common("v_rcp_f32", [](f32 a) { return flushed(1 / flushed(a)); }, kApproximate);
+    rows.common("v_sqrt_f32", [](f32 a) { return std::sqrt(flushed(a)); }, kApproximate);
+    rows.common("v_rsq_f32", [](f32 a) { return f32(1 / std::sqrt(f64{flushed(a)})); }, kApproximate);
+    rows.common("v_exp_f32", [](f32 a) { return flushed(exp2_series(a)); }, kApproximate);
+    rows.common("v_log_f32", [](f32 a) { return log2_series(flushed(a)); }, kApproximate);
+}
+
+void add_f64(const Rows& rows) {
+    rows.common("v_add_f64", [](f64 a, f64 b) { return a + b; });
+    rows.common("v_mul_f64", [](f64 a, f64 b) { return a * b; });
+    rows.common("v_fma_f64", [](f64 a, f64 b, f64 c) { return std::fma(a, b, c); });
+    rows.common("v_rcp_f64", [](f64 a) { return 1 / a; }, kRoundsToNearest);
+    rows.common("v_sqrt_f64", [](f64 a) { return std::sqrt(a); }, kRoundsToNearest);
+    rows.common("v_rsq_f64", [](f64 a) { return 1 / std::sqrt(a); }, kRoundsToNearest);
+}
+
+/// The wider type has so many more bits that rounding twice gives the same as rounding once.
+void add_f16(const Rows& rows) {
+    rows.common("v_add_f16", [](f16 a, f16 b) { return to_f16(widen(a) + widen(b)); });
+    rows.common("v_sub_f16", [](f16 a, f16 b) { return to_f16(widen(a) - widen(b)); });
+    rows.common("v_mul_f16", [](f16 a, f16 b) { return to_f16(widen(a) * widen(b)); });
+    rows.common("v_fma_f16", [](f16 a, f16 b, f16 c) { return to_f16(f64{widen(a) * widen(b)} + widen(c)); });
+    rows.common("v_dot2_f32_f16", [](u32 a, u32 b, f32 c) {
+        const f32 low = widen(f16{u16(a)}) * widen(f16{u16(b)});
+        const f32 high = widen(f16{u16(a >> 16)}) * widen(f16{u16(b >> 16)});
+        return c + low + high;
+    });
+}
+
+void add_conversions(const Rows& rows) {
+    rows.common("v_cvt_f32_i32", [](i32 a) { return f32(a); });
+    // The compiler's own sequence for an unsigned number turns 0 into -0 when rounding down.
+    rows.common("v_cvt_f32_u32", [](u32 a) { return f32(i32(a >> 16)) * 0x1p16F + f32(i32(a & 0xffff)); });
+    rows.common("v_cvt_f64_i32", [](i32 a) { return f64(a); }, kRoundsToNearest);
+    rows.common("v_cvt_f64_u32", [](u32 a) { return f64(a); }, kRoundsToNearest);
+    rows.common("v_cvt_i32_f32", [](f32 a) { return to_integer<i32>(a); });
+    rows.common("v_cvt_u32_f32", [](f32 a) { return to_integer<u32>(a); });
+    rows.common("v_cvt_i32_f64", [](f64 a) { return to_integer<i32>(a); });
+    rows.common("v_cvt_f32_f16", [](f16 a) { return widen(a); });
+    rows.common("v_cvt_f16_f32", [](f32 a) { return to_f16(a); });
+    rows.common("v_cvt_f64_f32", [](f32 a) { return f64{a}; });
+    // The manual does not say which rounding field applies. LLVM's back end sets this one.
+    rows.common("v_cvt_f32_f64", [](f64 a) { return f32(a); }, kRoundsAsDouble);
+    rows.common("v_cvt_f32_ubyte0", [](u32 a) { return f32(u8(a)); }, kRoundsToNearest);
+    rows.common("v_cvt_f32_ubyte1", [](u32 a) { return f32(u8(a >> 8)); }, kRoundsToNearest);
+    rows.common("v_cvt_f32_ubyte2", [](u32 a) { return f32(u8(a >> 16)); }, kRoundsToNearest);
+    rows.common("v_cvt_f32_ubyte3", [](u32 a) { return f32(u8(a >> 24)); }, kRoundsToNearest);
+}
+
+}  // namespace
+
+void add_float_operations(OperationTable& table) {
+    add_for_each_format<f16>({table, "f16"});
+    add_for_each_format<f32>({table, "f32"});
+    add_for_each_format<f64>({table, "f64"});
+    add_roundings<f32>({table, "f32"});
+    add_roundings<f64>({table, "f64"});
+    add_f32({table});
+    add_f64({table});
+    add_f16({table});
+    add_conversions({table});
+}
+
+}  // namespace zluda::softgpu::SOFTGPU_VARIANT

@@ -1,0 +1,137 @@
+// The common integer and bitwise vector instructions. Names without "v_" are parts of instructions.
+#include "softgpu/executor/semantics/integers.h"
+#include "softgpu/executor/semantics/lanes.h"
+
+namespace zluda::softgpu::SOFTGPU_VARIANT {
+namespace {
+
+void add_moves(const Rows& rows) {
+    rows.hot("v_mov_b32", [](u32 a) { return a; });
+    rows.common("v_mov_b16", [](u16 a) { return a; });
+    rows.hot("v_cndmask_b32", [](u32 a, u32 b, bool take_b) { return take_b ? b : a; });
+    rows.common("v_cndmask_b16", [](u16 a, u16 b, bool take_b) { return take_b ? b : a; });
+    rows.common("v_cvt_i32_i16", [](i16 a) { return i32{a}; });
+    rows.common("v_cvt_u32_u16", [](u16 a) { return u32{a}; });
+    rows.common("v_pack_b32_f16", [](f16 a, f16 b) { return pack(a.bits, b.bits); });
+    rows.common("high_half", [](u32 a) { return a >> 16; });
+    rows.hot("change_sign", [](u32 a, u32 clear, u32 flip) { return (a & ~clear) ^ flip; });
+}
+
+void add_arithmetic(const Rows& rows) {
+    rows.hot("v_add_nc_u32", [](u32 a, u32 b) { return a + b; });
+    rows.hot("v_sub_nc_u32", [](u32 a, u32 b) { return a - b; });
+    rows.hot("v_add3_u32", [](u32 a, u32 b, u32 c) { return a + b + c; });
+    rows.hot("v_add_co_u32", [](u32 a, u32 b) { return add_with_carry(a, b, false); });
+    rows.hot("v_add_co_ci_u32", [](u32 a, u32 b, bool carry) { return add_with_carry(a, b, carry); });
+    rows.common("v_sub_co_u32", [](u32 a, u32 b) { return subtract_with_borrow(a, b, false); });
+    rows.common("v_sub_co_ci_u32", [](u32 a, u32 b, bool borrow) { return subtract_with_borrow(a, b, borrow); });
+    rows.common("v_add_nc_u16", [](u16 a, u16 b) { return u16(a + b); });
+    rows.common("v_sub_nc_u16", [](u16 a, u16 b) { return u16(a - b); });
+
+    rows.hot("v_mul_lo_u32", [](u32 a, u32 b) { return a * b; });
+    rows.common("v_mul_hi_u32", [](u32 a, u32 b) { return u32(u64{a} * b >> 32); });
+    rows.common("v_mul_hi_i32", [](i32 a, i32 b) { return i32(i64{a} * b >> 32); });
+    rows.hot("v_mul_u32_u24", [](u32 a, u32 b) { return low_bits(a, 24) * low_bits(b, 24); });
+    rows.common("v_mul_i32_i24", [](i32 a, i32 b) { return u32(low_bits(a, 24)) * u32(low_bits(b, 24)); });
+    rows.common("v_mul_lo_u16", [](u16 a, u16 b) { return u16(u32{a} * b); });
+    rows.hot("v_mad_u32_u24", [](u32 a, u32 b, u32 c) { return low_bits(a, 24) * low_bits(b, 24) + c; });
+    rows.common("v_mad_i32_i24", [](i32 a, i32 b, u32 c) { return u32(low_bits(a, 24)) * u32(low_bits(b, 24)) + c; });
+    rows.common("v_mad_u16", [](u16 a, u16 b, u16 c) { return u16(u32{a} * b + c); });
+    rows.hot("v_mad_u64_u32", [](u32 a, u32 b, u64 c) {
+        const u64 sum = u64{a} * b + c;
+        return Flagged<u64>{sum, sum < c};
+    });
+    // The flag is bit 64 of the exact sum, which is its sign.
+    rows.common("v_mad_i64_i32", [](i32 a, i32 b, i64 c) {
+        const i64 product = i64{a} * b;
+        return Flagged<u64>{u64(product) + u64(c), c < -product};
+    });
+}
+
+template <typename T>
+void add_extremes(const Rows& rows) {
+    rows.common("v_min_#", [](T a, T b) { return std::min(a, b); });
+    rows.common("v_max_#", [](T a, T b) { return std::max(a, b); });
+    rows.common("v_min3_#", [](T a, T b, T c) { return std::min(std::min(a, b), c); });
+    rows.common("v_max3_#", [](T a, T b, T c) { return std::max(std::max(a, b), c); });
+    rows.common("v_med3_#", [](T a, T b, T c) { return std::max(std::min(a, b), std::min(std::max(a, b), c)); });
+}
+
+void add_logic(const Rows& rows) {
+    rows.hot("v_and_b32", [](u32 a, u32 b) { return a & b; });
+    rows.hot("v_or_b32", [](u32 a, u32 b) { return a | b; });
+    rows.hot("v_xor_b32", [](u32 a, u32 b) { return a ^ b; });
+    rows.common("v_xnor_b32", [](u32 a, u32 b) { return ~(a ^ b); });
+    rows.common("v_not_b32", [](u32 a) { return ~a; });
+    rows.common("v_and_b16", [](u16 a, u16 b) { return u16(a & b); });
+    rows.common("v_or_b16", [](u16 a, u16 b) { return u16(a | b); });
+    rows.common("v_xor_b16", [](u16 a, u16 b) { return u16(a ^ b); });
+    rows.common("v_or3_b32", [](u32 a, u32 b, u32 c) { return a | b | c; });
+    rows.common("v_xor3_b32", [](u32 a, u32 b, u32 c) { return a ^ b ^ c; });
+    rows.common("v_and_or_b32", [](u32 a, u32 b, u32 c) { return (a & b) | c; });
+    rows.common("v_xad_u32", [](u32 a, u32 b, u32 c) { return (a ^ b) + c; });
+    rows.common("v_bfi_b32", [](u32 mask, u32 a, u32 b) { return (mask & a) | (~mask & b); });
+    rows.common("v_bcnt_u32_b32", [](u32 a, u32 b) { return std::popcount(a) + b; });
+    rows.common("v_clz_i32_u32", [](u32 a) { return leading_zeros(a); });
+    rows.common("v_ctz_i32_b32", [](u32 a) { return trailing_zeros(a); });
+    rows.common("v_bfrev_b32", [](u32 a) { return __builtin_bitreverse32(a); });
+    rows.common("v_mbcnt_lo_u32_b32",
+                [](u32 mask, u32 b, LaneId lane) { return std::popcount(mask & ((1U << lane.value) - 1)) + b; });
+    // Counts the lanes from 32 up that are below this one.
+    rows.common("v_mbcnt_hi_u32_b32", [](u32 /*mask*/, u32 b) { return b; });
+}
+
+void add_shifts(const Rows& rows) {
+    rows.hot("v_lshlrev_b32", [](u32 count, u32 a) { return a << count % 32; });
+    rows.hot("v_lshrrev_b32", [](u32 count, u32 a) { return a >> count % 32; });
+    rows.hot("v_ashrrev_i32", [](u32 count, i32 a) { return a >> count % 32; });
+    rows.hot("v_lshlrev_b64", [](u32 count, u64 a) { return a << count % 64; });
+    rows.common("v_lshrrev_b64", [](u32 count, u64 a) { return a >> count % 64; });
+    rows.common("v_ashrrev_i64", [](u32 count, i64 a) { return a >> count % 64; });
+    rows.common("v_lshlrev_b16", [](u16 count, u16 a) { return u16(a << count % 16); });
+    rows.common("v_lshrrev_b16", [](u16 count, u16 a) { return u16(a >> count % 16); });
+    rows.common("v_ashrrev_i16", [](u16 count, i16 a) { return i16(a >> count % 16); });
+    rows.hot("v_lshl_add_u32", [](u32 a, u32 count, u32 c) { return (a << count % 32) + c; });
+    rows.hot("v_lshl_or_b32", [](u32 a, u32 count, u32 c) { return a << count % 32 | c; });
+    rows.common("v_add_lshl_u32", [](u32 a, u32 b, u32 count) { return (a + b) << count % 32; });
+    rows.hot("v_bfe_u32", [](u32 a, u32 offset, u32 width) { return low_bits(a >> offset % 32, width % 32); });
+    rows.hot("v_bfe_i32", [](i32 a, u32 offset, u32 width) { return low_bits(a >> offset % 32, width % 32); });
+    rows.common("v_alignbit_b32",
+                [](u32 high, u32 low, u16 count) { return __builtin_elementwise_fshr(high, low, u32{count}); });
+    rows.common("v_perm_b32", [](u32 high, u32 low, u32 selectors) {
+        const auto byte = [&](u32 n) { return (n & 4 ? high : low) >> n % 4 * 8 & 0xff; };
+        u32 result = 0;
+#pragma unroll
+        for (u32 n = 0; n < 4; ++n) {
+            const u32 selector = element<u32, 8>(selectors, n);
+            const u32 sign = byte(selector * 2 + 1) >> 7 ? 0xff : 0;
+            result |= (selector < 8 ? byte(selector) : selector < 12 ? sign : selector == 12 ? 0 : 0xff) << 8 * n;
+        }
+        return result;
+    });
+}
+
+/// The suffix says which of the two sources are signed.
+template <typename A, typename B>
+void add_dot_products(const Rows& rows) {
+    rows.common("dot4_#", [](u32 a, u32 b, u32 c) { return dot<A, B, 8>(a, b) + c; });
+}
+
+}  // namespace
+
+void add_integer_operations(OperationTable& table) {
+    add_moves({table});
+    add_arithmetic({table});
+    add_extremes<u32>({table, "u32"});
+    add_extremes<i32>({table, "i32"});
+    add_extremes<u16>({table, "u16"});
+    add_extremes<i16>({table, "i16"});
+    add_logic({table});
+    add_shifts({table});
+    add_dot_products<u32, u32>({table, "uu"});
+    add_dot_products<u32, i32>({table, "ui"});
+    add_dot_products<i32, u32>({table, "iu"});
+    add_dot_products<i32, i32>({table, "ii"});
+}
+
+}  // namespace zluda::softgpu::SOFTGPU_VARIANT

@@ -1,0 +1,63 @@
+#include "softgpu/executor/semantics/operation.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "support/text.h"
+
+namespace zluda::softgpu {
+namespace {
+
+struct Variant {
+    std::string_view name;
+    bool (*usable)();
+    std::array<void (*)(OperationTable&), 6> parts;
+};
+
+#define SOFTGPU_PARTS(name)                                                                    \
+    {name::add_integer_operations, name::add_float_operations,  name::add_division_operations, \
+     name::add_comparisons,        name::add_matrix_operations, name::add_transfers}
+
+/// The best comes first.
+constexpr Variant kVariants[] = {
+#ifdef __x86_64__
+    {"avx512", [] { return __builtin_cpu_supports("x86-64-v4") != 0; }, SOFTGPU_PARTS(avx512)},
+    {"avx2", [] { return __builtin_cpu_supports("x86-64-v3") != 0; }, SOFTGPU_PARTS(avx2)},
+#endif
+    {"portable", [] { return true; }, SOFTGPU_PARTS(portable)},
+};
+
+}  // namespace
+
+OperationTable::OperationTable(std::string_view instruction_set) {
+    const auto* variant = std::ranges::find_if(kVariants, [&](const Variant& candidate) {
+        return (instruction_set.empty() || candidate.name == instruction_set) && candidate.usable();
+    });
+    if (variant == std::end(kVariants)) {
+        throw std::invalid_argument(concat("this CPU cannot run the software GPU's build for \"", instruction_set,
+                                           "\"; the builds are avx512, avx2 and portable"));
+    }
+    for (const auto add_part : variant->parts) add_part(*this);
+    add_scalar_operations(*this);
+    add_rare_integer_operations(*this);
+    add_rare_float_operations(*this);
+}
+
+void OperationTable::add(const char* name, const char* suffix, const Operation& operation, u8 traits) {
+    std::string full_name = name;
+    if (const size_t at = full_name.find('#'); at != std::string::npos) full_name.replace(at, 1, suffix);
+    const auto [entry, added] = operations_.emplace(full_name, operation);
+    if (!added) throw std::logic_error(concat(full_name, " is defined twice"));
+    entry->second.traits = traits;
+}
+
+void OperationTable::add(const char* name, const char* suffix, Handler handler) {
+    add(name, suffix, Operation{.handlers = {handler}});
+}
+
+const Operation* OperationTable::find(std::string_view name) const {
+    const auto found = operations_.find(name);
+    return found == operations_.end() ? nullptr : &found->second;
+}
+
+}  // namespace zluda::softgpu

@@ -1,0 +1,155 @@
+#include "softgpu/executor/translate/builder.h"
+
+#include <bit>
+#include <stdexcept>
+
+#include "support/text.h"
+
+namespace zluda::softgpu {
+namespace {
+
+using Kind = Operand::Kind;
+
+void raise_fault(Wave& /*wave*/, const Step* step) { throw WaveFault(step->details<WaveFault>()); }
+
+u64 constant_bits(const Operand& operand, Type type) {
+    if (operand.kind == Kind::inline_float) {
+        const InlineFloat& value = *operand.inline_float;
+        return is_wide(type) ? value.as_f64 : type == Type::f16 ? value.as_f16 : value.as_f32;
+    }
+    if (operand.kind == Kind::literal && type == Type::i64) return u64(i64{i32(operand.value)});
+    if (operand.kind == Kind::literal && type == Type::f64 && operand.value >> 32 == 0) return u64(operand.value) << 32;
+    return is_wide(type) ? operand.value : u32(operand.value);
+}
+
+}  // namespace
+
+Builder::Builder(TranslatedCode& code, const OperationTable& operations, const Options& options, Context context)
+    : code_(code), operations_(operations), options_(options), context_(std::move(context)) {}
+
+void Builder::begin_instruction(size_t size) {
+    instruction_address_ = context_.address;
+    instruction_start_ = block_.steps.size();
+    context_.address += size;
+    next_temporary_ = kFirstTemporary;
+}
+
+void Builder::replace_with_fault(WaveFault fault) {
+    block_.steps.resize(instruction_start_);
+    fault.address = instruction_address_;
+    emit(raise_fault).detail = keep(std::make_shared<WaveFault>(std::move(fault)));
+    ended_ = true;
+}
+
+const Operation& Builder::operation(std::string_view name) const {
+    const Operation* found = find(name);
+    if (!found) unsupported("the software GPU does not have this instruction");
+    return *found;
+}
+
+void Builder::check(const Operand& operand, std::optional<Route> written_by) const {
+    const bool is_vector = operand.kind == Kind::vector;
+    const u32 end = operand.index + operand.count;
+    if (is_vector && end > kProgramVectorRegisters) unsupported("there is no such register");
+    if (!options_.strict) return;
+    if (is_vector && end > context_.vector_registers) {
+        throw WaveFault{Fault::Kind::strict_violation,
+                        concat("v", end - 1, " is beyond the descriptor's ", context_.vector_registers, " registers")};
+    }
+    if (context_.pending.conflicts(operand, written_by)) {
+        throw WaveFault{Fault::Kind::strict_violation, concat(is_vector ? "v" : "s", operand.index,
+                                                              " is used before a wait for the load that writes it")};
+    }
+}
+
+Value Builder::read(const Operand& operand, Type type) {
+    check(operand);
+    if (operand.kind == Kind::vector || operand.kind == Kind::temporary) return vector_value(operand.index);
+    if (operand.kind == Kind::scalar) return scalar_value(operand.index);
+    return constant_value(constant_bits(operand, type));
+}
+
+u16 Builder::write(const Operand& operand) {
+    check(operand);
+    if (operand.kind == Kind::null) return kDiscard;
+    if (operand.kind != Kind::vector && operand.kind != Kind::scalar) unsupported("the destination is not a register");
+    return operand.index;
+}
+
+u16 Builder::write_later(const Operand& operand, Route route) {
+    check(operand, route);
+    if (options_.strict) context_.pending.issue(route, &operand);
+    return operand.kind == Kind::null ? kDiscard : operand.index;
+}
+
+u16 Builder::temporary(u32 count) {
+    if (next_temporary_ + count > kVectorRegisters) throw std::logic_error("an instruction needs too many temporaries");
+    next_temporary_ += count;
+    return next_temporary_ - count;
+}
+
+Value Builder::in_vector(Value value, Type type) {
+    if (value.is_vector) return value;
+    if (value.is_constant() && value.constant == 0 && !is_wide(type)) return vector_value(kZeroVector);
+    const Handler broadcast = operation("v_mov_b32").handlers[1];
+    const u16 copy = temporary(is_wide(type) ? 2 : 1);
+    emit(broadcast, {value}, copy);
+    if (is_wide(type)) emit(broadcast, {Value{false, u16(value.index + 1), value.constant >> 32}}, copy + 1);
+    return vector_value(copy);
+}
+
+Step& Builder::emit(Handler handler, std::span<const Value> sources, u16 destination) {
+    Step step{.run = handler, .destination = destination, .address = instruction_address_};
+    for (size_t number = 0; number < sources.size(); ++number) {
+        step.source[number] = sources[number].index;
+        if (number < std::size(step.constant)) step.constant[number] = sources[number].constant;
+    }
+    return block_.steps.emplace_back(step);
+}
+
+Step& Builder::emit(Handler handler, std::initializer_list<Value> sources, u16 destination) {
+    return emit(handler, std::span(sources), destination);
+}
+
+Step& Builder::apply(const Operation& operation, std::span<const Value> sources, u16 destination) {
+    std::array<Value, 4> values{};
+    u32 scalars = 0;
+    for (size_t number = 0; number < sources.size(); ++number) {
+        values.at(number) = sources[number];
+        if (!sources[number].is_vector && operation.sources[number] != Type::lane_mask) scalars |= 1U << number;
+    }
+    while (!operation.handlers[scalars]) {
+        const int number = std::countr_zero(scalars);
+        values[number] = in_vector(values[number], operation.sources[number]);
+        scalars &= scalars - 1;
+    }
+    return emit(operation.handlers[scalars], values, destination);
+}
+
+Step& Builder::apply(std::string_view name, std::initializer_list<Value> sources, u16 destination) {
+    return apply(operation(name), sources, destination);
+}
+
+Value Builder::compute(std::string_view name, std::initializer_list<Value> sources) {
+    const Operation& found = operation(name);
+    return vector_value(apply(found, sources, temporary(is_wide(found.result) ? 2 : 1)).destination);
+}
+
+void Builder::move_scalar(u16 destination, Value value) {
+    emit(operation("s_mov_b32").handlers[0], {value}, destination);
+}
+
+Step& Builder::end_with(Handler handler, std::initializer_list<u64> targets, Value source) {
+    Exit* exits = keep(std::make_shared<std::array<Exit, 2>>())->data();
+    for (Exit* exit = exits; const u64 target : targets) {
+        exit->code = &code_;
+        exit->target = context_;
+        exit++->target.address = target;
+    }
+    ended_ = true;
+    Step& step = emit(handler, {source});
+    step.detail = exits;
+    return step;
+}
+
+}  // namespace zluda::softgpu

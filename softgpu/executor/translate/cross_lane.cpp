@@ -1,0 +1,255 @@
+// Instructions that move data between lanes, or between registers that M0 chooses.
+#include <bit>
+
+#include "softgpu/executor/semantics/lanes.h"
+#include "softgpu/executor/translate/arithmetic.h"
+#include "softgpu/executor/translate/translate.h"
+
+namespace zluda::softgpu {
+namespace {
+
+using portable::lanes;
+using portable::write_active;
+
+constexpr u32 kRow = 16;
+
+/// Which lane each lane reads.
+struct Shuffle {
+    static constexpr u8 kOutOfRange = 0xff;
+
+    std::array<u8, kLanes> from{};
+    LaneMask enabled = kAllLanes;
+    bool reads_inactive = false;
+    bool zero_if_invalid = true;  ///< Otherwise a lane with no valid source is not written.
+
+    /// Returns the lanes to write.
+    LaneMask apply(const VectorRegister& source, VectorRegister& result, LaneMask exec) const {
+        const u64 readable = reads_inactive ? kAllLanes : exec;
+        LaneMask valid = 0;
+        for (u32 lane = 0; lane < kLanes; ++lane) {
+            const u32 found = readable >> (from[lane] & 63) & 1;
+            result.lane[lane] = source.lane[from[lane] % kLanes] & -found;
+            valid |= found << lane;
+        }
+        return exec & enabled & (zero_if_invalid ? kAllLanes : valid);
+    }
+};
+
+void write_shuffled(Wave& wave, const Step* step, const Shuffle& shuffle, u16 source) {
+    VectorRegister result;
+    const LaneMask written = shuffle.apply(wave.vector[source], result, wave.exec());
+    write_active(wave.vector[step->destination], lanes(result), written);
+}
+
+void run_shuffle(Wave& wave, const Step* step) {
+    write_shuffled(wave, step, step->details<Shuffle>(), step->source[0]);
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+/// Fetches the first source of a DPP instruction, and narrows EXEC to the lanes that it may write.
+void begin_dpp(Wave& wave, const Step* step) {
+    wave.scalar[kSavedExec] = wave.exec();
+    wave.scalar[kExec] =
+        step->details<Shuffle>().apply(wave.vector[step->source[0]], wave.vector[step->destination], wave.exec());
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+/// The immediate is 16 if lanes read the other row.
+void permute_rows(Wave& wave, const Step* step) {
+    const u64 selectors = wave.scalar_source<u32>(step, 1) | u64{wave.scalar_source<u32>(step, 2)} << 32;
+    Shuffle shuffle = step->details<Shuffle>();
+    for (u32 lane = 0; lane < kLanes; ++lane) {
+        shuffle.from[lane] = ((lane & kRow) ^ step->immediate) | (selectors >> lane % kRow * 4 & 15);
+    }
+    write_shuffled(wave, step, shuffle, step->source[0]);
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+void permute_forward(Wave& wave, const Step* step) {
+    VectorRegister result{};
+    for (LaneMask left = wave.exec(); left != 0; left &= left - 1) {
+        const u32 lane = std::countr_zero(left);
+        const u32 address = wave.vector[step->source[0]].lane[lane] + step->immediate;
+        result.lane[address / 4 % kLanes] = wave.vector[step->source[1]].lane[lane];
+    }
+    write_active(wave.vector[step->destination], lanes(result), wave.exec());
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+void read_first_lane(Wave& wave, const Step* step) {
+    wave.scalar[step->destination] = wave.vector[step->source[0]].lane[std::countr_zero(wave.exec()) % kLanes];
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+void read_lane(Wave& wave, const Step* step) {
+    wave.scalar[step->destination] = wave.vector[step->source[0]].lane[wave.scalar_source<u32>(step, 1) % kLanes];
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+void write_lane(Wave& wave, const Step* step) {
+    wave.vector[step->destination].lane[wave.scalar_source<u32>(step, 1) % kLanes] = wave.scalar_source<u32>(step, 0);
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+/// Which bits of M0 are added to a register's number.
+struct Indexing {
+    u32 source_mask, destination_mask, destination_shift;
+    u32 registers;
+    bool swaps;
+};
+
+void move_relative(Wave& wave, const Step* step) {
+    const auto& indexing = step->details<Indexing>();
+    const u64 source = step->source[0] + u64{wave.scalar[kM0] & indexing.source_mask};
+    const u64 destination =
+        step->destination + u64{wave.scalar[kM0] >> indexing.destination_shift & indexing.destination_mask};
+    // An index that the program computes may be wild. The hardware then reads v0, and writes nothing.
+    const bool has_source = source < indexing.registers || indexing.source_mask == 0;
+    if (destination < indexing.registers && (has_source || !indexing.swaps)) {
+        VectorRegister old = wave.vector[destination];
+        write_active(wave.vector[destination], lanes(wave.vector[has_source ? source : 0]), wave.exec());
+        if (indexing.swaps) write_active(wave.vector[source], lanes(old), wave.exec());
+    }
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+u32 dpp_source(const Modifier& pattern, u32 lane) {
+    const u32 row = lane & ~(kRow - 1);
+    const u32 place = lane % kRow;
+    const auto value = [&](size_t number) { return u32(pattern.values.at(number)); };
+    if (pattern.name == "dpp8") return (lane & ~7U) + value(lane % 8);
+    if (pattern.name == "quad_perm") return (lane & ~3U) + value(lane % 4);
+    if (pattern.name == "row_shl") return place + value(0) < kRow ? lane + value(0) : Shuffle::kOutOfRange;
+    if (pattern.name == "row_shr") return place >= value(0) ? lane - value(0) : Shuffle::kOutOfRange;
+    if (pattern.name == "row_ror") return row + (place - value(0)) % kRow;
+    if (pattern.name == "row_mirror") return lane ^ 15;
+    if (pattern.name == "row_half_mirror") return lane ^ 7;
+    if (pattern.name == "row_share") return row + value(0);
+    if (pattern.name == "row_xmask") return lane ^ value(0);
+    unsupported("the software GPU does not have this DPP pattern");
+}
+
+Shuffle dpp_shuffle(const Instruction& instruction) {
+    // The assembler puts the pattern right before the masks.
+    const Modifier* masks = instruction.find("row_mask");
+    const Modifier* pattern = masks && masks != instruction.modifiers.data() ? masks - 1 : instruction.find("dpp8");
+    if (!pattern) unsupported("the DPP pattern is missing");
+    Shuffle shuffle{.reads_inactive = instruction.value("fi") != 0,
+                    .zero_if_invalid = !masks || instruction.has("bound_ctrl")};
+    for (u32 lane = 0; lane < kLanes; ++lane) {
+        shuffle.from[lane] = dpp_source(*pattern, lane);
+        const i64 enabled =
+            instruction.value("row_mask", 15) >> lane / kRow & instruction.value("bank_mask", 15) >> lane / 4 % 4;
+        if (!(enabled & 1)) shuffle.enabled &= ~(1U << lane);
+    }
+    return shuffle;
+}
+
+u32 swizzle_source(u32 pattern, u32 lane) {
+    const u32 mask = pattern & 31;
+    const u32 middle = pattern >> 5 & 31;
+    if (pattern >= 0xe000) return __builtin_bitreverse32(lane) >> 27 >> std::popcount(mask) | (lane & mask);
+    if (pattern >= 0xc000) return (lane & mask) | ((pattern >> 10 & 1 ? lane - middle : lane + middle) & ~mask & 31);
+    if (pattern >= 0x8000) return (lane & ~3U) + (pattern >> lane % 4 * 2 & 3);
+    return ((lane & mask) | middle) ^ (pattern >> 10 & 31);
+}
+
+void translate_swizzle(Builder& builder, const Instruction& instruction) {
+    Shuffle* shuffle = builder.keep(std::make_shared<Shuffle>());
+    for (u32 lane = 0; lane < kLanes; ++lane) shuffle->from[lane] = swizzle_source(instruction.immediate, lane);
+    const Value source = builder.read(instruction.operand(1));
+    builder.emit(run_shuffle, {source}, builder.write_later(instruction.operand(0), Route::lds)).detail = shuffle;
+}
+
+void translate_permute(Builder& builder, const Instruction& instruction, Handler handler) {
+    const std::array sources{builder.read(instruction.operand(1)), builder.read(instruction.operand(2))};
+    builder.emit(handler, sources, builder.write_later(instruction.operand(0), Route::lds)).immediate =
+        i32(instruction.value("offset"));
+}
+
+Step& translate_plainly(Builder& builder, const Instruction& instruction, Handler handler) {
+    std::vector<Value> sources;
+    for (size_t at = 1; at < instruction.operands.size(); ++at)
+        sources.push_back(builder.read(instruction.operands[at]));
+    return builder.emit(handler, sources, builder.write(instruction.operand(0)));
+}
+
+void translate_row_permute(Builder& builder, const Instruction& instruction, i32 other_row) {
+    const Shuffle shuffle{.reads_inactive = instruction.value("op_sel", 0, 0) != 0,
+                          .zero_if_invalid = instruction.value("op_sel", 0, 1) != 0};
+    Step& step = translate_plainly(builder, instruction, permute_rows);
+    step.immediate = other_row;
+    step.detail = builder.keep(std::make_shared<Shuffle>(shuffle));
+}
+
+void translate_relative(Builder& builder, const Instruction& instruction, u32 source_mask, u32 destination_mask,
+                        u32 shift = 0) {
+    const Indexing indexing{source_mask, destination_mask, shift, builder.context().vector_registers,
+                            instruction.mnemonic.starts_with("v_swap")};
+    const Value source = builder.in_vector(builder.read(instruction.operand(1)));
+    builder.emit(move_relative, {source}, builder.write(instruction.operand(0))).detail =
+        builder.keep(std::make_shared<Indexing>(indexing));
+}
+
+void translate_half_swap(Builder& builder, const Instruction& instruction) {
+    const auto copy = [&](size_t at) {
+        return builder.compute("v_mov_b32", {read_modified(builder, instruction.operand(at), Type::b16)});
+    };
+    const std::array values{copy(1), copy(0)};
+    for (size_t at = 0; at < 2; ++at) {
+        insert_half(builder, builder.write(instruction.operand(at)), values[at],
+                    instruction.operand(at).part == Operand::Part::high);
+    }
+}
+
+using In = const Instruction&;
+
+constexpr std::pair<std::string_view, void (*)(Builder&, In)> kInstructions[] = {
+    {"v_readfirstlane_b32", [](Builder& builder, In in) { translate_plainly(builder, in, read_first_lane); }},
+    {"v_readlane_b32", [](Builder& builder, In in) { translate_plainly(builder, in, read_lane); }},
+    {"v_writelane_b32", [](Builder& builder, In in) { translate_plainly(builder, in, write_lane); }},
+    {"v_permlane16_b32", [](Builder& builder, In in) { translate_row_permute(builder, in, 0); }},
+    {"v_permlanex16_b32", [](Builder& builder, In in) { translate_row_permute(builder, in, kRow); }},
+    {"v_permlane64_b32",
+     [](Builder& /*builder*/, In /*in*/) { static_assert(kLanes == 32, "a no-op only in wave32"); }},
+    {"ds_swizzle_b32", translate_swizzle},
+    {"ds_permute_b32", [](Builder& builder, In in) { translate_permute(builder, in, permute_forward); }},
+    {"ds_bpermute_b32",
+     [](Builder& builder, In in) { translate_permute(builder, in, builder.operation(in.mnemonic).handlers[0]); }},
+    {"v_movrels_b32", [](Builder& builder, In in) { translate_relative(builder, in, ~0U, 0); }},
+    {"v_movreld_b32", [](Builder& builder, In in) { translate_relative(builder, in, 0, ~0U); }},
+    {"v_movrelsd_b32", [](Builder& builder, In in) { translate_relative(builder, in, ~0U, ~0U); }},
+    {"v_movrelsd_2_b32", [](Builder& builder, In in) { translate_relative(builder, in, 0x3ff, 0x3ff, 16); }},
+    {"v_swaprel_b32", [](Builder& builder, In in) { translate_relative(builder, in, 0x3ff, 0x3ff, 16); }},
+    {"v_swap_b32", [](Builder& builder, In in) { translate_relative(builder, in, 0, 0); }},
+    {"v_swap_b16", translate_half_swap},
+};
+
+}  // namespace
+
+bool translate_cross_lane(Builder& builder, const Instruction& instruction) {
+    for (const auto& [name, translate_one] : kInstructions) {
+        if (instruction.mnemonic != name) continue;
+        translate_one(builder, instruction);
+        return true;
+    }
+    return false;
+}
+
+void translate_dpp(Builder& builder, const Instruction& instruction) {
+    const bool writes_exec = instruction.mnemonic.starts_with("v_cmpx_");
+    const bool has_carry = instruction.mnemonic.find("_co_") != std::string_view::npos;
+    const size_t first_source = writes_exec ? 0 : has_carry ? 2 : 1;
+    const Value source = builder.read(instruction.operand(first_source));
+    const u16 shuffled = builder.temporary();
+    builder.emit(begin_dpp, {source}, shuffled).detail =
+        builder.keep(std::make_shared<Shuffle>(dpp_shuffle(instruction)));
+
+    Instruction rest = instruction;
+    rest.operands[first_source].index = shuffled;
+    rest.operands[first_source].kind = Operand::Kind::temporary;
+    translate_vector(builder, rest);
+    if (!writes_exec) builder.move_scalar(kExec, scalar_value(kSavedExec));
+}
+
+}  // namespace zluda::softgpu

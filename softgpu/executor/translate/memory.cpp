@@ -1,0 +1,231 @@
+// Loads, stores and atomics. Their mnemonics say all that differs: "ds_load_i8_d16_hi", "global_atomic_add_u64".
+#include <bit>
+#include <charconv>
+#include <cstring>
+
+#include "softgpu/executor/semantics/lanes.h"
+#include "softgpu/executor/semantics/memory.h"
+#include "softgpu/executor/translate/arithmetic.h"
+#include "softgpu/executor/translate/translate.h"
+#include "support/text.h"
+
+namespace zluda::softgpu {
+namespace {
+
+using Kind = Access::Kind;
+using Part = Operand::Part;
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+/// The "i8" or "b128" of a mnemonic.
+struct DataType {
+    u8 bytes = 0;
+    bool is_signed = false;
+    Part part = Part::whole;  ///< The half of the register that a "d16" instruction uses.
+
+    explicit DataType(std::string_view name) {
+        for (size_t at = name.find('_'); at != std::string_view::npos && bytes == 0; at = name.find('_', at + 1)) {
+            u32 bits = 0;
+            if (contains("buif", name.substr(at + 1, 1))) std::from_chars(name.begin() + at + 2, name.end(), bits);
+            bytes = bits / 8;
+            is_signed = name[at + 1] == 'i';
+        }
+        if (bytes == 0) unsupported("the software GPU does not have this instruction");
+        if (contains(name, "_d16")) part = contains(name, "_d16_hi") ? Part::high : Part::low;
+    }
+
+    u32 dwords() const { return (bytes + 3) / 4; }
+};
+
+struct Address {
+    Space space{};
+    Value vector = vector_value(kZeroVector);
+    Value scalar;
+    i64 offset = 0;
+
+    Route route() const {
+        return space == Space::lds ? Route::lds : space == Space::flat ? Route::flat : Route::vector_memory;
+    }
+};
+
+void emit_access(Builder& builder, const Address& address, Access access, u16 destination, Value data = {},
+                 Value second = {}) {
+    access.space = address.space;
+    Handler handler = run_access;
+    if (!access.atomic.update && !builder.options().check_memory) {
+        constexpr const char* kSpaces[] = {"global", "flat", "scratch", "lds"};
+        const char* verb = access.kind == Kind::load ? " load " : " store ";
+        handler = builder.operation(concat(kSpaces[int(address.space)], verb, access.bytes)).handlers[0];
+    }
+    Step& step = builder.emit(handler, {address.vector, address.scalar, data, second}, destination);
+    step.immediate = i32(address.offset);
+    step.detail = builder.keep(std::make_shared<Access>(access));
+}
+
+void emit_load(Builder& builder, const Address& address, DataType type, u16 destination) {
+    const u16 loaded = type.part == Part::whole ? destination : builder.temporary();
+    emit_access(builder, address, {.kind = Kind::load, .bytes = type.bytes}, loaded);
+    if (type.is_signed)
+        builder.apply("v_bfe_i32", {vector_value(loaded), constant_value(0), constant_value(8 * type.bytes)}, loaded);
+    if (type.part != Part::whole) insert_half(builder, destination, vector_value(loaded), type.part == Part::high);
+}
+
+void translate_load(Builder& builder, const Address& address, DataType type, Operand destination) {
+    destination.part = type.part;
+    emit_load(builder, address, type, builder.write_later(destination, address.route()));
+}
+
+void emit_store(Builder& builder, const Address& address, DataType type, Operand data) {
+    if (type.bytes < 4) data.part = type.part == Part::high ? Part::high : Part::low;
+    emit_access(builder, address, {.kind = Kind::store, .bytes = type.bytes}, 0,
+                read_modified(builder, data, Type::b32));
+}
+
+void count_without_result(Builder& builder, const Address& address) {
+    builder.context().pending.issue(address.route(), nullptr);
+}
+
+Access atomic_access(std::string_view name, Space space, bool returns) {
+    const std::optional<Atomic> atomic = find_atomic(name, space == Space::lds);
+    if (!atomic) unsupported("the software GPU does not have this instruction");
+    return {.kind = returns ? Kind::returning_atomic : Kind::atomic, .bytes = atomic->bytes, .atomic = *atomic};
+}
+
+void translate_atomic(Builder& builder, const Instruction& instruction, const Address& address, const Access& access,
+                      Value data, Value second) {
+    const bool returns = access.kind == Kind::returning_atomic;
+    if (!returns) count_without_result(builder, address);
+    emit_access(builder, address, access, returns ? builder.write_later(instruction.operand(0), address.route()) : 0,
+                data, second);
+}
+
+/// The vector address of the "addtid" instructions.
+Value lane_offsets(Builder& builder, Value base) {
+    const Value lane = builder.compute("v_mbcnt_lo_u32_b32", {constant_value(kAllLanes), constant_value(0)});
+    return builder.compute("v_lshl_add_u32", {lane, constant_value(2), base});
+}
+
+/// The "2addr" instructions: two accesses from one address register.
+void translate_lds_pair(Builder& builder, const Instruction& instruction, bool returns) {
+    const std::string_view name = instruction.mnemonic;
+    const DataType type(name);
+    const size_t first = returns ? 1 : 0;
+    std::vector<Value> sources;
+    for (size_t at = first; at < instruction.operands.size(); ++at)
+        sources.push_back(builder.read(instruction.operands[at]));
+    const u16 destination = returns ? builder.write_later(instruction.operand(0), Route::lds) : 0;
+    if (!returns) count_without_result(builder, {Space::lds});
+
+    // The first result must not overwrite a source of the second access.
+    const bool overlaps = returns && std::ranges::any_of(sources, [&](Value source) {
+                              return source.index + (name.starts_with("ds_load") ? 1 : type.dwords()) > destination &&
+                                     source.index < destination + type.dwords();
+                          });
+    const u16 first_result = overlaps ? builder.temporary(type.dwords()) : destination;
+    const i64 stride = i64{type.bytes} * (contains(name, "stride64") ? 64 : 1);
+    for (u32 n = 0; n < 2; ++n) {
+        const Address address{
+            Space::lds, sources.at(0), {}, instruction.value(n == 0 ? "offset0" : "offset1") * stride};
+        const u16 result = n == 0 ? first_result : destination + type.dwords();
+        if (name.starts_with("ds_load")) {
+            emit_load(builder, address, type, result);
+        } else {
+            const Access access = returns ? atomic_access(name.substr(3), Space::lds, true)
+                                          : Access{.kind = Kind::store, .bytes = type.bytes};
+            emit_access(builder, address, access, result, sources.at(1 + n), vector_value(kZeroVector));
+        }
+    }
+    for (u32 n = 0; overlaps && n < type.dwords(); ++n)
+        builder.apply("v_mov_b32", {vector_value(first_result + n)}, destination + n);
+}
+
+/// ds_append and ds_consume: a counter moves by the number of active lanes, and they all get its old value.
+void count_lanes(Wave& wave, const Step* step) {
+    const u32 address = u16(wave.scalar[kM0]) + step->immediate;
+    if (address + 4 > wave.lds_bytes)
+        fail(step, Fault::Kind::illegal_address, "the counter is beyond the workgroup's LDS");
+    u32 old = 0;
+    std::memcpy(&old, wave.lds + address, sizeof old);
+    const u32 updated = old + std::popcount(wave.exec()) * u32(step->constant[0]);
+    std::memcpy(wave.lds + address, &updated, sizeof updated);
+    portable::write_active(wave.vector[step->destination], old, wave.exec());
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+}  // namespace
+
+void translate_lds(Builder& builder, const Instruction& instruction) {
+    const std::string_view name = instruction.mnemonic.substr(3);
+    if (instruction.has("gds")) unsupported("the software GPU has no global data share");
+    Address address{.space = Space::lds, .offset = instruction.value("offset")};
+    if (name == "append" || name == "consume") {
+        const u16 destination = builder.write_later(instruction.operand(0), Route::lds);
+        builder.emit(count_lanes, {constant_value(name == "append" ? 1 : -1)}, destination).immediate =
+            i32(address.offset);
+        return;
+    }
+    const bool returns = name.starts_with("load") || contains(name, "_rtn");
+    if (contains(name, "_2addr")) return translate_lds_pair(builder, instruction, returns);
+
+    size_t next = returns ? 1 : 0;
+    address.vector = contains(name, "_addtid")
+                         ? lane_offsets(builder, builder.compute("v_cvt_u32_u16", {scalar_value(kM0)}))
+                         : builder.read(instruction.operand(next++));
+    if (name.starts_with("load_")) return translate_load(builder, address, DataType(name), instruction.operand(0));
+    if (name.starts_with("store_")) {
+        emit_store(builder, address, DataType(name), instruction.operand(next));
+        return count_without_result(builder, address);
+    }
+    const Access access = atomic_access(name, Space::lds, returns);
+    const Value data = builder.read(instruction.operand(next++));
+    const Value second =
+        next < instruction.operands.size() ? builder.read(instruction.operands[next]) : vector_value(kZeroVector);
+    translate_atomic(builder, instruction, address, access, data, second);
+}
+
+void translate_vector_memory(Builder& builder, const Instruction& instruction) {
+    const std::string_view name = instruction.mnemonic.substr(instruction.mnemonic.find('_') + 1);
+    const Space space = instruction.mnemonic.starts_with("global") ? Space::global
+                        : instruction.mnemonic.starts_with("flat") ? Space::flat
+                                                                   : Space::scratch;
+    const bool is_load = name.starts_with("load_");
+    const bool is_store = name.starts_with("store_");
+    // On a load, glc asks for a fresh value; on an atomic, for the old one.
+    const bool returns = is_load || (!is_store && instruction.has("glc"));
+    if (returns && instruction.has("glc") && space != Space::scratch) note_poll(builder);
+
+    Address address{.space = space, .offset = instruction.value("offset")};
+    if (space != Space::flat) address.scalar = builder.read(instruction.operands.back());
+    size_t next = returns ? 1 : 0;
+    if (contains(name, "_addtid")) {
+        if (address.scalar.is_constant()) unsupported("the scalar base is missing");
+        address.vector = lane_offsets(builder, constant_value(0));
+    } else {
+        address.vector = builder.in_vector(builder.read(instruction.operand(next++)));
+    }
+
+    if (is_load) return translate_load(builder, address, DataType(name), instruction.operand(0));
+    if (is_store) {
+        emit_store(builder, address, DataType(name), instruction.operand(next));
+        return count_without_result(builder, address);
+    }
+    const Access access = atomic_access(name.substr(std::strlen("atomic_")), space, returns);
+    const Value data = builder.read(instruction.operand(next));
+    const Value second = vector_value(contains(name, "cmpswap") ? data.index + access.bytes / 4 : kZeroVector);
+    translate_atomic(builder, instruction, address, access, data, second);
+}
+
+void translate_scalar_memory(Builder& builder, const Instruction& instruction) {
+    const u32 dwords = DataType(instruction.mnemonic).dwords();
+    const Value base = builder.read(instruction.operand(1));
+    const Value offset = builder.read(instruction.operand(2));
+    if (instruction.has("glc")) note_poll(builder);
+    const Handler handler =
+        instruction.mnemonic.starts_with("s_buffer") ? run_scalar_buffer_load : scalar_load_handler(dwords);
+    builder
+        .emit(handler, {base, offset, constant_value(dwords)},
+              builder.write_later(instruction.operand(0), Route::scalar))
+        .immediate = i32(offset.constant + instruction.value("offset"));
+}
+
+}  // namespace zluda::softgpu

@@ -1,0 +1,33 @@
+// From instructions to steps, a function for each family of instructions. All throw WaveFault for what they refuse.
+#pragma once
+
+#include "softgpu/executor/translate/builder.h"
+
+namespace zluda::softgpu {
+
+/// Translates the instruction, or the dual-issue pair, with the function for its family.
+void translate(Builder& builder, std::span<const Instruction> parts);
+
+// Those that return a bool say whether the instruction was theirs.
+
+bool translate_control(Builder& builder, const Instruction& instruction);
+bool translate_state(Builder& builder, const Instruction& instruction);
+void translate_scalar(Builder& builder, const Instruction& instruction);
+
+void translate_scalar_memory(Builder& builder, const Instruction& instruction);
+void translate_vector_memory(Builder& builder, const Instruction& instruction);
+void translate_lds(Builder& builder, const Instruction& instruction);
+
+bool translate_cross_lane(Builder& builder, const Instruction& instruction);
+void translate_dpp(Builder& builder, const Instruction& instruction);
+bool translate_packed(Builder& builder, const Instruction& instruction);
+void translate_vector(Builder& builder, const Instruction& instruction);
+void translate_dual(Builder& builder, const Instruction& x, const Instruction& y);
+
+/// Marks the place where a wave may be waiting for another workgroup.
+void note_poll(Builder& builder);
+
+/// Ends the block with a jump whose address, or whose MODE, is known only when it runs.
+void end_with_computed_jump(Builder& builder, Value address, u16 return_address = kDiscard);
+
+}  // namespace zluda::softgpu

@@ -1,0 +1,144 @@
+// The vector ALU's instructions that work on each lane alone, and dual-issue pairs of them.
+#include <algorithm>
+#include <cstring>
+
+#include "softgpu/executor/translate/arithmetic.h"
+#include "softgpu/executor/translate/translate.h"
+#include "support/text.h"
+
+namespace zluda::softgpu {
+namespace {
+
+using Part = Operand::Part;
+
+/// An instruction that is another one in a shorter or a reversed encoding.
+struct Synonym {
+    std::string_view prefix;
+    std::string_view replacement;
+    bool swaps_sources = false;
+};
+
+constexpr Synonym kSynonyms[] = {
+    {"v_subrev_", "v_sub_", true}, {"v_fmac_", "v_fma_"},      {"v_fmaak_", "v_fma_"},
+    {"v_fmamk_", "v_fma_"},        {"v_rcp_iflag_", "v_rcp_"},
+};
+
+/// A relation in terms of one that the table has.
+struct Relation {
+    std::string_view name;
+    std::string_view base;
+    bool swaps_sources;
+    bool inverts;
+};
+
+constexpr Relation kFloatRelations[] = {
+    {"gt", "lt", true, false},  {"ge", "le", true, false},  {"o", "u", false, true},
+    {"nlt", "lt", false, true}, {"nle", "le", false, true}, {"ngt", "lt", true, true},
+    {"nge", "le", true, true},  {"neq", "eq", false, true}, {"nlg", "lg", false, true},
+};
+
+constexpr Relation kIntegerRelations[] = {
+    {"gt", "lt", true, false},
+    {"ge", "lt", false, true},
+    {"le", "lt", true, true},
+    {"ne", "eq", false, true},
+};
+
+/// Sources that the assembler does not show are VCC, or the destination's old value.
+std::vector<Value> read_sources(Builder& builder, const Instruction& instruction, const Operation& operation,
+                                size_t first) {
+    std::vector<Value> sources;
+    for (const Type type : operation.sources) {
+        if (type == Type::none) break;
+        const size_t number = sources.size();
+        const bool shown = first + number < instruction.operands.size();
+        Operand operand = shown                     ? instruction.operands[first + number]
+                          : type == Type::lane_mask ? kVccOperand
+                                                    : instruction.operand(0);
+        if (shown && is_narrow(type) && instruction.value("op_sel", 0, number)) operand.part = Part::high;
+        sources.push_back(read_modified(builder, operand, type));
+    }
+    return sources;
+}
+
+void translate_comparison(Builder& builder, const Instruction& instruction) {
+    const bool writes_exec = instruction.mnemonic.starts_with("v_cmpx_");
+    const std::string_view rest = instruction.mnemonic.substr(writes_exec ? 7 : 6);
+    const std::string_view name = rest.substr(0, rest.find('_'));
+    const std::string_view type = rest.substr(name.size());
+    Output output{.flag_destination = writes_exec ? kExec : builder.write(instruction.operand(0))};
+    if (name == "f" || name == "t")
+        return builder.move_scalar(output.flag_destination, scalar_value(name == "t" ? kExec : kZero));
+
+    const auto relations = type.starts_with("_f") ? std::span<const Relation>(kFloatRelations) : kIntegerRelations;
+    const auto derived = std::ranges::find(relations, name, &Relation::name);
+    const Relation relation = derived != relations.end() ? *derived : Relation{name, name, false, false};
+    const std::string base = concat("v_cmp_", relation.base, type);
+    std::vector<Value> sources = read_sources(builder, instruction, builder.operation(base), writes_exec ? 0 : 1);
+    if (relation.swaps_sources) std::swap(sources[0], sources[1]);
+    output.invert_flag = relation.inverts;
+    apply_in_mode(builder, base, std::move(sources), output);
+}
+
+/// An instruction whose sources have been read.
+struct Prepared {
+    std::string name;
+    std::vector<Value> sources;
+    Output output;
+
+    bool reads(u16 index) const {
+        return std::ranges::any_of(sources, [&](Value source) { return source.is_vector && source.index == index; });
+    }
+    void apply(Builder& builder) const { apply_in_mode(builder, name, sources, output); }
+};
+
+Prepared prepare(Builder& builder, const Instruction& instruction, std::string name) {
+    const auto* synonym =
+        std::ranges::find_if(kSynonyms, [&](const Synonym& row) { return name.starts_with(row.prefix); });
+    if (synonym != std::end(kSynonyms)) name.replace(0, synonym->prefix.size(), synonym->replacement);
+    const Operation& operation = builder.operation(name);
+
+    std::vector<Value> sources = read_sources(builder, instruction, operation, operation.has_flag ? 2 : 1);
+    if (synonym != std::end(kSynonyms) && synonym->swaps_sources) std::swap(sources[0], sources[1]);
+    const Output output{.destination = builder.write(instruction.operand(0)),
+                        .flag_destination = operation.has_flag ? builder.write(instruction.operand(1)) : kDiscard,
+                        .high_half = instruction.operand(0).part == Part::high,
+                        .clamp = instruction.has("clamp"),
+                        .factor = f32(instruction.value("mul", 1)) / f32(instruction.value("div", 1))};
+    return {std::move(name), std::move(sources), output};
+}
+
+/// One half of a pair. Its operands are those of the instruction that it is named after.
+Prepared prepare_dual(Builder& builder, const Instruction& instruction) {
+    if (!instruction.mnemonic.ends_with("f16")) {
+        return prepare(builder, instruction, concat("v_", instruction.mnemonic.substr(std::strlen("v_dual_"))));
+    }
+    const bool bf16 = instruction.mnemonic.ends_with("bf16");
+    return {bf16 ? "v_dot2_f32_bf16" : "v_dot2_f32_f16",
+            {read_repeated(builder, instruction.operand(1), bf16), builder.read(instruction.operand(2)),
+             builder.read(instruction.operand(0))},
+            {.destination = builder.write(instruction.operand(0))}};
+}
+
+}  // namespace
+
+void translate_vector(Builder& builder, const Instruction& instruction) {
+    if (instruction.mnemonic.starts_with("v_cmp")) return translate_comparison(builder, instruction);
+    if (!translate_packed(builder, instruction))
+        prepare(builder, instruction, std::string(instruction.mnemonic)).apply(builder);
+}
+
+void translate_dual(Builder& builder, const Instruction& x, const Instruction& y) {
+    Prepared first = prepare_dual(builder, x);
+    Prepared second = prepare_dual(builder, y);
+    // Both read their sources before either writes.
+    if (second.reads(first.output.destination)) std::swap(first, second);
+    for (Value& source : second.sources) {
+        if (source.is_vector && source.index == first.output.destination)
+            source = builder.compute("v_mov_b32", {source});
+    }
+    first.apply(builder);
+    second.apply(builder);
+}
+
+}  // namespace zluda::softgpu

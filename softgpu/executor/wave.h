@@ -1,0 +1,149 @@
+// The state of one wave, and the steps that machine code is translated into.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "softgpu/executor/executor.h"
+
+/// For shared headers. Parts of the executor are built once for each kind of host CPU, and the linker must never be
+/// offered an AVX copy of a function that the portable build calls.
+#define SOFTGPU_INLINE [[gnu::always_inline]] inline
+
+/// Ends a handler by running `next`. Each handler has an indirect jump of its own, which the host predicts well.
+#define SOFTGPU_CONTINUE(wave, next) [[clang::musttail]] return (next)->run(wave, next)
+
+namespace zluda::softgpu {
+
+// The manual's names for types.
+using u8 = uint8_t;
+using u16 = uint16_t;
+using u32 = uint32_t;
+using u64 = uint64_t;
+using i8 = int8_t;
+using i16 = int16_t;
+using i32 = int32_t;
+using i64 = int64_t;
+using f32 = float;
+using f64 = double;
+
+inline constexpr u32 kLanes = 32;
+using LaneMask = u32;
+inline constexpr LaneMask kAllLanes = ~LaneMask{0};
+
+// Places in Wave::scalar. Those from kZero on are the executor's own, and each has room for 64 bits or more.
+inline constexpr u16 kVcc = 106;
+inline constexpr u16 kM0 = 125;
+inline constexpr u16 kExec = 126;
+inline constexpr u16 kZero = 128;
+inline constexpr u16 kScc = 130;
+inline constexpr u16 kMode = 132;
+inline constexpr u16 kSavedExec = 134;
+inline constexpr u16 kDiscard = 136;
+inline constexpr u16 kScalarRegisters = kDiscard + 16;
+
+// Places in Wave::vector, after the program's registers.
+inline constexpr u16 kProgramVectorRegisters = 256;
+inline constexpr u16 kZeroVector = kProgramVectorRegisters;
+inline constexpr u16 kFirstTemporary = kZeroVector + 1;
+inline constexpr u16 kVectorRegisters = kFirstTemporary + 48;
+
+enum class Rounding : u8 { nearest_even, up, down, toward_zero };
+
+/// The MODE register. It has one set of fields for f32, and one that f16 and f64 share.
+struct Mode {
+    u32 bits = 0;
+
+    SOFTGPU_INLINE Rounding rounding(bool single) const { return Rounding(bits >> (single ? 0 : 2) & 3); }
+    SOFTGPU_INLINE bool flushes_inputs(bool single) const { return !(bits >> (single ? 4 : 6) & 1); }
+    SOFTGPU_INLINE bool flushes_outputs(bool single) const { return !(bits >> (single ? 5 : 7) & 1); }
+    SOFTGPU_INLINE bool clamps_nan() const { return bits >> 8 & 1; }
+    SOFTGPU_INLINE bool ieee() const { return bits >> 9 & 1; }
+    SOFTGPU_INLINE bool clamps_f16_overflow() const { return bits >> 23 & 1; }
+};
+
+struct alignas(64) VectorRegister {
+    u32 lane[kLanes];
+};
+
+struct Wave;
+struct Step;
+class Memory;
+class JumpCache;
+class Counts;
+
+using Handler = void (*)(Wave& wave, const Step* step);
+
+/// Most instructions become one step; modifiers add steps around it, and waits and hints become none.
+struct alignas(64) Step {
+    Handler run = nullptr;
+    u16 destination = 0;
+    u16 flag_destination = kDiscard;  ///< Of a carry or a comparison.
+    u16 source[4] = {};
+    i32 immediate = 0;
+    /// Added to the scalar source of the same number, so that a constant is just kZero with one of these.
+    u64 constant[3] = {};
+    u64 address = 0;  ///< Of the instruction.
+    const void* detail = nullptr;
+
+    template <typename T>
+    SOFTGPU_INLINE const T& details() const {
+        return *static_cast<const T*>(detail);
+    }
+};
+
+struct Wave {
+    enum class State : u8 { running, sleeping, at_barrier, ended };
+
+    u32 scalar[kScalarRegisters];
+    const Step* resume;
+    i32 budget;  ///< Branches left before the other waves get a turn.
+    State state;
+    bool polled;  ///< It may be waiting for another workgroup.
+    u32 hardware_id;
+    u32 lds_bytes;
+    u32 scratch_bytes;  ///< Of each lane.
+    std::byte* lds;
+    VectorRegister* scratch;  ///< Interleaved by dwords, as in hardware.
+    Memory* memory;
+    JumpCache* jumps;
+    Counts* counts;
+    VectorRegister vector[kVectorRegisters];
+
+    SOFTGPU_INLINE LaneMask exec() const { return scalar[kExec]; }
+    SOFTGPU_INLINE Mode mode() const { return {scalar[kMode]}; }
+
+    template <typename T>
+    SOFTGPU_INLINE T read_scalar(size_t index) const {
+        if constexpr (sizeof(T) == 8) return T(scalar[index] | u64{scalar[index + 1]} << 32);
+        return T(scalar[index]);
+    }
+
+    template <typename T>
+    SOFTGPU_INLINE void write_scalar(size_t index, T value) {
+        scalar[index] = u32(value);
+        if constexpr (sizeof(T) == 8) scalar[index + 1] = u32(u64(value) >> 32);
+    }
+
+    /// The integer value of a step's scalar source.
+    template <typename T>
+    SOFTGPU_INLINE T scalar_source(const Step* step, size_t number) const {
+        const T value = read_scalar<T>(step->source[number]);
+        return number < 3 ? T(u64(value) + step->constant[number]) : value;
+    }
+};
+
+/// Thrown by a handler, or by the translator, to end the dispatch.
+struct WaveFault {
+    Fault::Kind kind{};
+    std::string cause;
+    u64 address = 0;  ///< Of the instruction.
+    std::optional<u32> lane;
+};
+
+[[noreturn]] void fail(const Step* step, Fault::Kind kind, std::string_view cause, std::optional<u32> lane = {});
+
+}  // namespace zluda::softgpu
