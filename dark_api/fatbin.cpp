@@ -32,10 +32,12 @@ struct EntryHeader {
 };
 static_assert(sizeof(EntryHeader) == 64);
 
+constexpr uint64_t kLinux64BitFlags = 0x11;
 constexpr uint64_t kLz4Flag = 0x2000;
 constexpr uint64_t kZstdFlag = 0x8000;
 constexpr uint64_t kArchitectureSpecificFlag = 0x100000;
 constexpr uint64_t kFamilySpecificFlag = 0x200000;
+constexpr uint64_t kLinkedFlag = uint64_t{1} << 62;  // Ours.
 
 FatbinEntry read_entry(const EntryHeader& header, std::string_view bytes) {
     FatbinEntry entry{.kind = header.kind,
@@ -43,6 +45,7 @@ FatbinEntry read_entry(const EntryHeader& header, std::string_view bytes) {
                       .major_version = header.major_version,
                       .minor_version = header.minor_version,
                       .source_name = slice(bytes, header.name_offset, header.name_size, kFatbin),
+                      .is_linked = (header.flags & kLinkedFlag) != 0,
                       .payload = slice(bytes, header.header_size, header.payload_size, kFatbin),
                       .size = header.payload_size};
     if (header.flags & kArchitectureSpecificFlag) entry.variant = 'a';
@@ -132,6 +135,26 @@ const FatbinEntry* best_ptx(const std::vector<FatbinEntry>& entries, uint32_t ar
         if (entry.kind == FatbinEntry::Kind::ptx && (best == nullptr || rank(entry) < rank(*best))) best = &entry;
     }
     return best;
+}
+
+std::string pack_linked_ptx(const std::vector<NamedText>& modules, uint32_t architecture) {
+    const auto padded = [](std::string_view text) { return std::string(text).append(8 - text.size() % 8, '\0'); };
+    std::string entries;
+    for (const NamedText& module : modules) {
+        const std::string name = padded(module.name);
+        const std::string text = padded(module.text);
+        const EntryHeader header{.kind = FatbinEntry::Kind::ptx,
+                                 .version = 0x101,
+                                 .header_size = static_cast<uint32_t>(sizeof(EntryHeader) + name.size()),
+                                 .payload_size = text.size(),
+                                 .architecture = architecture,
+                                 .name_offset = sizeof(EntryHeader),
+                                 .name_size = static_cast<uint32_t>(module.name.size()),
+                                 .flags = kLinux64BitFlags | kLinkedFlag};
+        entries.append(reinterpret_cast<const char*>(&header), sizeof(header)).append(name).append(text);
+    }
+    const FatbinHeader header{FatbinHeader::kMagic, 1, sizeof(FatbinHeader), entries.size()};
+    return std::string(reinterpret_cast<const char*>(&header), sizeof(header)) + entries;
 }
 
 }  // namespace zluda::dark_api

@@ -49,6 +49,7 @@ struct FatbinEntry {
     uint16_t major_version = 0;
     uint16_t minor_version = 0;
     std::string_view source_name;  ///< May be empty.
+    bool is_linked = false;        ///< One of several modules that make a program, not one of several choices.
     Compression compression = Compression::none;
     std::string_view payload;
     uint64_t size = 0;  ///< Once decompressed.
@@ -68,5 +69,13 @@ std::vector<FatbinEntry> fatbin_entries(std::string_view fatbin);
 
 /// The newest PTX that is not above `architecture`, else the oldest above it; null if there is no PTX.
 const FatbinEntry* best_ptx(const std::vector<FatbinEntry>& entries, uint32_t architecture);
+
+struct NamedText {
+    std::string_view name;
+    std::string_view text;
+};
+
+/// A fat binary of PTX modules that are to be linked: our result of cuLinkComplete.
+std::string pack_linked_ptx(const std::vector<NamedText>& modules, uint32_t architecture);
 
 }  // namespace zluda::dark_api

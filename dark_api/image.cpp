@@ -80,6 +80,10 @@ std::string_view ptx_section(std::string_view cubin) {
 void choose_from_fatbin(std::string_view fatbin, uint32_t architecture, std::vector<PtxUnit>& units,
                         std::string& unusable) {
     const std::vector<FatbinEntry> entries = fatbin_entries(fatbin);
+    if (!entries.empty() && entries.front().is_linked) {
+        for (const FatbinEntry& entry : entries) units.push_back({std::string(entry.source_name), entry});
+        return;
+    }
     if (const FatbinEntry* best = best_ptx(entries, architecture)) {
         const std::string_view source = best->source_name.substr(0, best->source_name.find('\0'));
         units.push_back({concat(source.empty() ? "module" : source, ".compute_", best->architecture, ".ptx"), *best});

@@ -1,0 +1,26 @@
+if(NOT TARGET compiler_client)
+  return()
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB generator_files ${CMAKE_SOURCE_DIR}/xtask/codegen/*.py)
+set(generated ${ZLUDA_GENERATED_DIR}/libcuda)
+set(ZLUDA_LIBCUDA_GENERATOR
+    ${Python3_EXECUTABLE} -B ${CMAKE_SOURCE_DIR}/xtask/codegen/libcuda.py --clang ${CMAKE_C_COMPILER}
+    --cuda-include ${ZLUDA_CUDA_INCLUDE_DIR} --sources ${CMAKE_CURRENT_SOURCE_DIR})
+set(ZLUDA_LIBCUDA_GENERATOR ${ZLUDA_LIBCUDA_GENERATOR} PARENT_SCOPE)
+
+add_custom_command(
+  OUTPUT ${generated}/api.h ${generated}/exports.cpp
+  COMMAND ${ZLUDA_LIBCUDA_GENERATOR} code ${generated}
+  DEPENDS ${sources} ${generator_files} unsupported.toml ${ZLUDA_CUDA_INCLUDE_DIR}/cuda.h
+  COMMENT "Generating libcuda's exports"
+  VERBATIM)
+add_custom_target(update-driver-api-table
+                  COMMAND ${ZLUDA_LIBCUDA_GENERATOR} update-table ${CMAKE_SOURCE_DIR}/docs/driver-api.md VERBATIM)
+
+add_library(cuda SHARED ${sources} ${generated}/exports.cpp ${CMAKE_SOURCE_DIR}/ext/hip/abi.cpp)
+target_link_libraries(cuda PRIVATE compiler_client dark_api hip_loader support PUBLIC cuda_headers)
+add_dependencies(cuda hip_runtime)
+set_target_properties(cuda PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${ZLUDA_LIB_DIR})
+zluda_guest_library(cuda ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -8,8 +8,9 @@ from c_header import Function, Header, Reader
 
 _SYMBOL = re.compile(r"(?P<base>cu\w+?)(?:_v(?P<revision>\d))?(?P<per_thread>_ptds|_ptsz)?")
 _TYPEDEF = re.compile(r"PFN_(?P<base>cu[A-Za-z0-9]+)_v(?P<version>\d+)(?P<per_thread>_ptds|_ptsz)?\)")
-# These need the headers of OpenGL, EGL and VDPAU to compile, so only names are taken from them.
-_GRAPHICS_TYPEDEFS = ("cudaGLTypedefs.h", "cudaEGLTypedefs.h", "cudaVDPAUTypedefs.h")
+# These need headers that may be missing (OpenGL's, the profiler's), so only names are taken from them.
+_OTHER_TYPEDEFS = ("cudaGLTypedefs.h", "cudaEGLTypedefs.h", "cudaVDPAUTypedefs.h", "cudaProfilerTypedefs.h")
+_WITHOUT_PARAMETERS = ("cuProfilerStart", "cuProfilerStop")
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Revision:
     symbol: str  # cuMemcpyHtoD_v2
     per_thread_symbol: str | None  # cuMemcpyHtoD_v2_ptds, in which stream 0 is the thread's own
     since: int  # 3020, the CUDA version that brought it
-    declaration: Function | None  # None for graphics functions
+    declaration: Function | None  # None if only the name is known
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,7 @@ def _numbered(base: str, index: int) -> str:
 
 def read_surface(reader: Reader) -> Surface:
     header = reader.read("cuda.h", ["__CUDA_API_VERSION_INTERNAL"])
-    header.functions.update(
-        (name, function) for name, function in reader.read("cudaProfiler.h").functions.items() if "Profiler" in name
-    )
-    versions, _ = _versions(reader, ("cudaTypedefs.h", "cudaProfilerTypedefs.h"))
+    versions, _ = _versions(reader, ("cudaTypedefs.h",))
 
     declared: dict[str, set[int]] = defaultdict(set)
     for match in filter(None, map(_SYMBOL.fullmatch, header.functions)):
@@ -64,12 +62,14 @@ def read_surface(reader: Reader) -> Surface:
         for index, since in zip(sorted(indices), sorted(versions[base]), strict=True):
             symbol = _numbered(base, index)
             twin = next((symbol + end for end in ("_ptds", "_ptsz") if symbol + end in header.functions), None)
-            revisions[base].append(Revision(base, symbol, twin, since, header.functions.get(symbol) or header.functions[twin or ""]))
+            declaration: Function | None = header.functions[twin or symbol]
+            revisions[base].append(Revision(base, symbol, twin, since, declaration))
 
-    versions, suffixes = _versions(reader, _GRAPHICS_TYPEDEFS)
+    versions, suffixes = _versions(reader, _OTHER_TYPEDEFS)
     for base, numbers in versions.items():
         for index, since in enumerate(sorted(numbers)):
             symbol = _numbered(base, index)
             twin = symbol + suffixes[base] if base in suffixes and since == max(numbers) else None
-            revisions[base].append(Revision(base, symbol, twin, since, None))
+            declaration = Function(base, "CUresult", ()) if base in _WITHOUT_PARAMETERS else None
+            revisions[base].append(Revision(base, symbol, twin, since, declaration))
     return Surface(header, dict(sorted(revisions.items())))

@@ -1,0 +1,35 @@
+// Binds HIP's functions, and evens out what differs between its versions.
+#include "ext/hip/abi.h"
+
+#include <dlfcn.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace zluda::hip {
+namespace {
+
+template <typename Pointer>
+void bind_one(void* library, const char* symbol, Pointer& pointer) {
+    pointer = reinterpret_cast<Pointer>(dlsym(library, symbol));
+    if (pointer == nullptr) {
+        throw std::runtime_error(std::string("the HIP runtime lacks ") + symbol + "; install ROCm 6 or 7");
+    }
+}
+
+}  // namespace
+
+void bind(void* library) {
+#define ZLUDA_HIP_BIND(name, ...) bind_one(library, "hip" #name, name);
+    ZLUDA_HIP_FUNCTIONS(ZLUDA_HIP_BIND)
+#undef ZLUDA_HIP_BIND
+}
+
+int major_version() {
+    constexpr int kMajorUnit = 10'000'000;
+    int version = 0;
+    RuntimeGetVersion(&version);
+    return version / kMajorUnit;
+}
+
+}  // namespace zluda::hip

@@ -1,0 +1,115 @@
+// A context. HIP has none, so ownership, the default stream, limits and sticky errors are all kept here.
+#pragma once
+
+#include <array>
+#include <set>
+
+#include "libcuda/context_storage.h"
+#include "libcuda/device.h"
+#include "libcuda/device_runtime.h"
+#include "libcuda/object.h"
+#include "libcuda/stream/stream_set.h"
+
+namespace zluda::driver {
+
+class Context : public ObjectWithHandle<Context, CUcontext, CUDA_ERROR_INVALID_CONTEXT> {
+public:
+    /// What makes a context green: it has streams of its own on a part of the device, and shares all else.
+    struct Partition {
+        std::shared_ptr<Context> primary;
+        CUgreenCtx handle = nullptr;
+        ComputeUnitMask mask;
+    };
+
+    /// What programs can set and get back.
+    struct Settings {
+        unsigned flags = 0;
+        CUfunc_cache cache_config = CU_FUNC_CACHE_PREFER_NONE;
+        size_t stack_bytes = 1024;
+        size_t pending_launches = 2048;
+        size_t l2_fetch_bytes = 64;
+        int attachments = 1;
+        std::set<uint64_t> peers;  ///< The ids of the contexts whose memory it may access.
+    };
+
+    /// It starts inactive.
+    explicit Context(Device& device);
+    Context(Device& device, Partition partition);
+
+    /// The named context or, for null, the current one. It is active, but a kernel may have failed in it.
+    static Context& active(CUcontext handle = nullptr);
+    /// Likewise, and ready for work; see use().
+    static Context& usable(CUcontext handle = nullptr);
+
+    /// Binds the device. Throws the sticky error, if there is one.
+    void use();
+
+    void activate();
+    /// Waits for all work, then frees all that the context owns.
+    void deactivate();
+    void retire() override;
+    bool is_active() const { return is_active_; }
+    bool is_primary() const { return this == &device_.primary_context(); }
+
+    Device& device() const { return device_; }
+    uint64_t id() const { return id_; }
+    const Partition& partition() const { return partition_; }
+    /// Whose memory, modules and events this context uses: the primary context if it is green, else itself.
+    Context& home() { return partition_.primary ? *partition_.primary : *this; }
+
+    /// They are destroyed with the context.
+    Owner& objects() { return home().objects_; }
+    DeviceRuntime& runtime() { return home().runtime_; }
+    StreamSet& streams() { return streams_; }
+    ContextStorage& storage() { return storage_; }
+
+    /// Calls `action` with the settings, under their lock.
+    template <typename Action>
+    auto with_settings(Action action) {
+        const std::lock_guard lock(mutex_);
+        return action(settings_);
+    }
+
+    /// Its own streams, and those of its green contexts.
+    std::vector<std::shared_ptr<Stream>> all_streams();
+    bool is_idle();
+    /// Waits for the work of all streams. Unlike cuCtxSynchronize, it leaves captures alone and reports no fault.
+    void wait();
+    /// What follows every wait that a program asks for: prints the kernels' output and throws the sticky error.
+    void after_wait();
+
+    /// From now on, work in this context fails with `error`. The first error stays.
+    void poison(CUresult error) noexcept;
+    /// Calls no HIP function.
+    CUresult sticky_error() noexcept;
+    /// Makes the failure of a wait or a query sticky: that is where ROCm 7 reports a kernel's fault.
+    void note_wait_result(hip::Error result) noexcept;
+
+private:
+    [[noreturn]] void report_fault();
+
+    Device& device_;
+    const Partition partition_;
+    std::atomic<bool> is_active_ = false;
+    std::atomic<uint64_t> id_ = 0;
+    std::atomic<CUresult> error_ = CUDA_SUCCESS;
+    std::atomic<bool> is_fault_reported_ = false;
+
+    Owner objects_;
+    DeviceRuntime runtime_{*this};
+    StreamSet streams_{*this};
+    ContextStorage storage_;
+
+    std::mutex mutex_;
+    Settings settings_;
+    std::vector<std::weak_ptr<Context>> green_contexts_;
+};
+
+/// Checks flags such as cuCtxCreate takes, and makes them the context's.
+void set_context_flags(Context& context, unsigned flags);
+
+/// As cuDevicePrimaryCtxRetain and cuDevicePrimaryCtxRelease.
+Context& retain_primary_context(Device& device);
+void release_primary_context(Device& device);
+
+}  // namespace zluda::driver

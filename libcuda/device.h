@@ -1,0 +1,68 @@
+// An AMD GPU, presented as an NVIDIA one.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "libcuda/error.h"
+#include "libcuda/memory/staging.h"
+#include "libcuda/stream/queue.h"
+
+namespace zluda::driver {
+
+class Context;
+
+inline constexpr int kWarpSize = 32;
+inline constexpr int kMaxThreadsPerBlock = 1024;
+inline constexpr int kMaxBlockDepth = 64;
+inline constexpr int kMaxGridWidth = INT32_MAX;
+inline constexpr int kMaxGridHeightAndDepth = 65535;
+inline constexpr int kDefaultSharedBytesPerBlock = 48 * 1024;
+inline constexpr int kMaxPitch = INT32_MAX;
+inline constexpr int kPitchAlignment = 512;
+
+/// The compute capability that every device presents: 86, unless ZLUDA_CC says otherwise.
+unsigned compute_capability();
+
+class Device {
+public:
+    explicit Device(CUdevice ordinal);
+
+    /// Called once, by cuInit.
+    static void discover();
+    static int count();
+    /// Throws CUDA_ERROR_INVALID_DEVICE.
+    static Device& from(CUdevice ordinal);
+
+    /// Makes it the device of this thread's HIP calls. Getting a context or a stream from its handle does so too.
+    void bind() const;
+
+    CUdevice ordinal() const { return ordinal_; }
+    const hip::DeviceProperties& properties() const { return properties_; }
+    CUuuid uuid() const;
+    int attribute(CUdevice_attribute key) const;
+
+    Context& primary_context() const { return *primary_context_; }
+    QueuePool& queues() { return queues_; }
+    Staging& staging() { return staging_; }
+
+    /// For the driver's own copies. It never waits for the program's streams.
+    hip::Stream service_stream();
+
+    /// HIP has one stack size for all of a device's kernels, so it only grows.
+    void reserve_stack(size_t bytes_per_thread);
+
+private:
+    CUdevice ordinal_;
+    hip::DeviceProperties properties_{};
+    std::shared_ptr<Context> primary_context_;
+    QueuePool queues_;
+    Staging staging_;
+
+    std::mutex mutex_;
+    hip::Stream service_stream_ = nullptr;
+    size_t stack_bytes_ = 0;
+};
+
+}  // namespace zluda::driver

@@ -1,0 +1,83 @@
+// The memory through which a context's kernels trap, assert, print and allocate; see compiler/abi/device_runtime.h.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <shared_mutex>
+
+#include "compiler/abi/device_runtime.h"
+#include "libcuda/error.h"
+
+namespace zluda::driver {
+
+class Context;
+
+class DeviceRuntime {
+public:
+    explicit DeviceRuntime(Context& context) : context_(context) {}
+
+    /// Each is allocated when the first kernel that imports it is loaded.
+    CUdeviceptr status();
+    CUdeviceptr print_buffer();
+    CUdeviceptr heap();
+    CUdeviceptr lock_table();
+
+    /// Frees them all and restores the limits.
+    void release();
+
+    size_t print_limit();
+    size_t heap_limit();
+    void set_print_limit(size_t bytes);
+    void set_heap_limit(size_t bytes);
+
+    /// Makes room for the context's stack limit above a kernel's own frame.
+    void reserve_stack(size_t frame_bytes);
+
+    /// What a kernel has reported, else CUDA_SUCCESS. Reads only host memory.
+    CUresult fault() const noexcept;
+
+    uint64_t next_launch_number() { return ++launches_; }
+
+    /// Writes what kernels have printed since the last call.
+    void print_output();
+
+    /// To be held while a kernel that prints is submitted, so that the buffer is not emptied under it.
+    std::shared_lock<std::shared_mutex> hold_print_buffer() { return std::shared_lock(print_buffer_users_); }
+
+private:
+    static constexpr size_t kDefaultPrintLimit = 2 << 20;
+    static constexpr size_t kDefaultHeapLimit = 8 << 20;
+
+    struct Buffers {
+        size_t print_limit = kDefaultPrintLimit;
+        size_t heap_limit = kDefaultHeapLimit;
+        CUdeviceptr print = 0;
+        size_t print_capacity = 0;
+        size_t printed_bytes = 0;  ///< The records before this offset have been written out.
+        bool has_printed = false;
+        CUdeviceptr heap = 0;
+        CUdeviceptr locks = 0;
+        size_t largest_frame = 0;
+    };
+
+    Context& context_;
+    std::atomic<abi::Status*> status_ = nullptr;
+    std::atomic<uint64_t> launches_ = 0;
+    std::shared_mutex print_buffer_users_;
+    std::mutex mutex_;
+    Buffers buffers_;
+};
+
+/// Turns the software GPU's reports of wild addresses and the like into sticky errors.
+void watch_software_gpu(void* library);
+
+/// Faults in the code objects that this thread loads meanwhile are charged to `context`.
+class LoadingFor {
+public:
+    explicit LoadingFor(const Context& context);
+    LoadingFor(const LoadingFor&) = delete;
+    LoadingFor& operator=(const LoadingFor&) = delete;
+    ~LoadingFor();
+};
+
+}  // namespace zluda::driver

@@ -1,0 +1,82 @@
+// The map of all memory that the devices can reach. HIP takes an address that it does not know for host memory and
+// reads it, so every address is looked up here first.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "libcuda/error.h"
+
+namespace zluda::driver {
+
+class ManagedHints;
+
+inline void* to_pointer(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
+inline CUdeviceptr to_address(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
+
+enum class MemoryKind : uint8_t {
+    pageable,  ///< Whatever the driver does not know.
+    pinned,
+    registered,
+    managed,
+    device,
+    pooled,
+    mapped,    ///< By cuMemMap. Adjacent mappings can be used as one.
+    imported,  ///< From another process or API.
+};
+
+struct Region {
+    CUdeviceptr base = 0;
+    size_t size = 0;
+    MemoryKind kind = MemoryKind::pageable;
+    CUdevice device = CU_DEVICE_INVALID;
+
+    bool is_known() const { return kind != MemoryKind::pageable; }
+    bool is_on_host() const { return kind <= MemoryKind::registered; }
+    bool contains(CUdeviceptr address) const { return address - base < size; }
+};
+
+struct Allocation {
+    Region region;
+    CUcontext context = nullptr;  ///< Its end frees the memory. Null for memory that outlives contexts.
+    /// Gives the memory back, once it is out of the map. Null if something else owns it, such as a module.
+    void (*release)(const Allocation& allocation) = nullptr;
+
+    unsigned flags = 0;  ///< As the program gave them.
+    /// Registered memory may have another address on the device. Both are then in the map.
+    CUdeviceptr host_base = 0;
+    CUdeviceptr device_base = 0;
+    CUmemoryPool pool = nullptr;
+    unsigned long long handle_types = 0;
+    bool sync_memops = false;
+    std::shared_ptr<ManagedHints> hints;
+    uint64_t id = 0;  ///< Set by add_allocation.
+};
+
+void add_allocation(Allocation allocation);
+
+/// Takes the allocation that starts at `base` out of the map, without releasing it.
+std::optional<Allocation> remove_allocation(CUdeviceptr base);
+
+/// The one that contains the address.
+std::optional<Allocation> find_allocation(CUdeviceptr address);
+
+/// Calls `change` under the map's lock. Returns whether an allocation contains the address.
+bool update_allocation(CUdeviceptr address, const std::function<void(Allocation&)>& change);
+
+void free_allocations_of(CUcontext context);
+
+/// The allocation, or the gap between two, around the address. Takes no lock if this thread has asked recently.
+Region region_at(CUdeviceptr address);
+
+/// Likewise, and throws CUDA_ERROR_INVALID_VALUE if the bytes run out of an allocation.
+Region region_of(CUdeviceptr address, size_t size);
+
+bool overlaps_allocation(CUdeviceptr address, size_t size);
+
+/// Whether kernels may be given memory that is not their own device's; see compiler::Options::host_atomics.
+bool has_remote_memory() noexcept;
+void note_remote_memory() noexcept;
+
+}  // namespace zluda::driver

@@ -1,0 +1,201 @@
+// Checks a copy of any shape and hands it to HIP.
+#include "libcuda/memory/copy.h"
+
+#include "libcuda/context.h"
+#include "libcuda/memory/allocation.h"
+#include "libcuda/stream/capture.h"
+
+namespace zluda::driver {
+namespace {
+
+/// The fields of a Copy that concern one end.
+struct End {
+    CUmemorytype type;
+    const void* host;
+    CUdeviceptr device;
+    CUarray array;
+    Box offset;
+    size_t pitch;
+    size_t height;
+};
+
+struct Side : CopySide {
+    Region region;
+};
+
+struct Plan {
+    Side source;
+    Side target;
+    Box size;
+
+    bool is_empty() const { return size.x_bytes == 0 || size.y == 0 || size.z == 0; }
+    bool is_linear() const { return size.y == 1 && size.z == 1; }
+};
+
+/// x + y * row_pitch + z * plane_pitch
+size_t byte_offset(Box place, size_t row_pitch, size_t plane_pitch) {
+    size_t rows = 0;
+    size_t planes = 0;
+    size_t sum = 0;
+    const bool overflows =
+        __builtin_mul_overflow(place.y, row_pitch, &rows) || __builtin_mul_overflow(place.z, plane_pitch, &planes) ||
+        __builtin_add_overflow(rows, planes, &sum) || __builtin_add_overflow(sum, place.x_bytes, &sum);
+    require(!overflows, "the copy is beyond the address space");
+    return sum;
+}
+
+Side locate(const End& end, Box size, CUdevice device) {
+    if (end.type == CU_MEMORYTYPE_ARRAY) {
+        return {locate_in_array(end.array, end.offset, size), {.kind = MemoryKind::device, .device = device}};
+    }
+    require(end.type == CU_MEMORYTYPE_HOST || end.type == CU_MEMORYTYPE_DEVICE || end.type == CU_MEMORYTYPE_UNIFIED,
+            "a memory type is unknown");
+    const CUdeviceptr base = end.type == CU_MEMORYTYPE_HOST ? to_address(end.host) : end.device;
+    require(base != 0, "an address is null");
+
+    const size_t row_end = byte_offset({end.offset.x_bytes, 1, 0}, size.x_bytes, 0);
+    const size_t rows_end = byte_offset({end.offset.y, 1, 0}, size.y, 0);
+    const size_t pitch = end.pitch != 0 ? end.pitch : row_end;
+    const size_t height = end.height != 0 ? end.height : rows_end;
+    require(row_end <= pitch || (size.y == 1 && size.z == 1), "the rows are wider than the pitch");
+    require(rows_end <= height || size.z == 1, "the box is taller than its planes");
+
+    Side side;
+    side.row_pitch = pitch;
+    side.plane_pitch = byte_offset({0, height, 0}, pitch, 0);
+    side.address = base + byte_offset(end.offset, pitch, side.plane_pitch);
+    side.region = region_of(side.address, byte_offset({size.x_bytes, size.y - 1, size.z - 1}, pitch, side.plane_pitch));
+    require(side.region.is_known() || end.type != CU_MEMORYTYPE_DEVICE, "no allocation holds a device address");
+    return side;
+}
+
+/// Merges the dimensions that are contiguous at both ends, so that HIP is called as few times as can be.
+void flatten(Plan& plan) {
+    auto& [source, target, size] = plan;
+    if (source.plane_pitch == source.row_pitch * size.y && target.plane_pitch == target.row_pitch * size.y) {
+        size = {size.x_bytes, size.y * size.z, 1};
+    }
+    if (size.y == 1 || (source.row_pitch == size.x_bytes && target.row_pitch == size.x_bytes)) {
+        size = {size.x_bytes * size.y, size.z, 1};
+        source.row_pitch = source.plane_pitch;
+        target.row_pitch = target.plane_pitch;
+    }
+}
+
+Plan plan_of(const Copy& copy, CUdevice device) {
+    Plan plan{.size = {copy.WidthInBytes, copy.Height, copy.Depth}};
+    if (plan.is_empty()) return plan;
+    plan.source = locate({copy.srcMemoryType,
+                          copy.srcHost,
+                          copy.srcDevice,
+                          copy.srcArray,
+                          {copy.srcXInBytes, copy.srcY, copy.srcZ},
+                          copy.srcPitch,
+                          copy.srcHeight},
+                         plan.size, device);
+    plan.target = locate({copy.dstMemoryType,
+                          copy.dstHost,
+                          copy.dstDevice,
+                          copy.dstArray,
+                          {copy.dstXInBytes, copy.dstY, copy.dstZ},
+                          copy.dstPitch,
+                          copy.dstHeight},
+                         plan.size, device);
+    if (!plan.is_linear()) flatten(plan);
+    return plan;
+}
+
+void submit_plane(hip::Stream queue, const Plan& plan, size_t plane) {
+    const auto& [source, target, size] = plan;
+    auto* const to = static_cast<char*>(to_pointer(target.address + plane * target.plane_pitch));
+    const auto* const from = static_cast<char*>(to_pointer(source.address + plane * source.plane_pitch));
+    // HIP's copies of rectangles need peer access, which its linear ones do without.
+    const bool spans_devices =
+        !source.region.is_on_host() && !target.region.is_on_host() && source.region.device != target.region.device;
+    if (size.y == 1 || spans_devices) {
+        for (size_t row = 0; row < size.y; ++row) {
+            check(hip::MemcpyAsync(to + row * target.row_pitch, from + row * source.row_pitch, size.x_bytes,
+                                   hip::CopyKind::inferred, queue));
+        }
+        return;
+    }
+    // Left to infer, HIP would wait for a copy between pinned buffers.
+    const bool is_known = source.region.is_known() && target.region.is_known();
+    check(hip::Memcpy2DAsync(to, target.row_pitch, from, source.row_pitch, size.x_bytes, size.y,
+                             is_known ? hip::CopyKind::device_to_device : hip::CopyKind::inferred, queue));
+}
+
+void submit(Stream& stream, const Plan& plan) {
+    if (plan.is_empty()) return;
+    {
+        const Stream::Submission submission(stream);
+        // HIP may read pageable memory before the stream has reached the copy.
+        if (!plan.source.region.is_known()) stream.context().note_wait_result(hip::StreamSynchronize(submission));
+        for (size_t plane = 0; plane < plan.size.z; ++plane) submit_plane(submission, plan, plane);
+    }
+    if (!plan.source.region.is_known() || !plan.target.region.is_known()) stream.wait();
+}
+
+Plan plan_of(const Copy& copy, const Stream& stream) { return plan_of(copy, stream.context().device().ordinal()); }
+
+}  // namespace
+
+void validate(const Copy& copy) { plan_of(copy, 0); }
+
+void submit(Stream& stream, const Copy& copy) { submit(stream, plan_of(copy, stream)); }
+
+Copy linear_copy(CUmemorytype target_type, CUdeviceptr target, CUmemorytype source_type, CUdeviceptr source,
+                 size_t size) {
+    Copy copy{
+        .srcMemoryType = source_type, .dstMemoryType = target_type, .WidthInBytes = size, .Height = 1, .Depth = 1};
+    if (source_type == CU_MEMORYTYPE_HOST) {
+        copy.srcHost = to_pointer(source);
+    } else {
+        copy.srcDevice = source;
+    }
+    if (target_type == CU_MEMORYTYPE_HOST) {
+        copy.dstHost = to_pointer(target);
+    } else {
+        copy.dstDevice = target;
+    }
+    return copy;
+}
+
+void copy_async(Stream& stream, const Copy& copy) {
+    const Plan plan = plan_of(copy, stream);
+    if (plan.is_empty()) return;
+    if (const std::shared_ptr<Capture> capture = stream.capture()) return capture->record(stream, copy);
+
+    const bool suits_staging = plan.is_linear() && plan.size.x_bytes <= Staging::kLargestCopy &&
+                               !plan.source.region.is_known() && !plan.target.region.is_on_host();
+    Staging& staging = stream.context().device().staging();
+    if (suits_staging &&
+        staging.try_upload(stream, plan.target.address, to_pointer(plan.source.address), plan.size.x_bytes)) {
+        return;
+    }
+    submit(stream, plan);
+    if (!plan.target.region.is_known()) stream.context().after_wait();
+}
+
+void copy_and_wait(const Copy& copy) {
+    Stream& stream = Stream::from(nullptr);
+    const Plan plan = plan_of(copy, stream);
+    if (plan.is_empty()) return;
+    stream.refuse_during_capture();
+    refuse_unsafe_call_during_capture();
+    submit(stream, plan);
+    // The host cannot tell when a copy within device memory ends, so that one returns at once.
+    if (plan.source.region.kind <= MemoryKind::managed || plan.target.region.kind <= MemoryKind::managed) {
+        stream.wait();
+        stream.context().after_wait();
+    }
+}
+
+void validate_batch_groups(const size_t* firsts, size_t group_count, size_t count) {
+    require(firsts != nullptr && group_count > 0 && firsts[0] == 0, "the first group must start at the first item");
+    for (size_t group = 1; group < group_count; ++group) {
+        require(firsts[group] > firsts[group - 1] && firsts[group] < count, "the groups' indices must ascend");
+    }
+}
+
+}  // namespace zluda::driver

@@ -1,0 +1,96 @@
+// Allocating and freeing device memory.
+#include "libcuda/context.h"
+#include "libcuda/memory/internal_memory.h"
+#include "libcuda/stream/capture.h"
+#include "libcuda/thread_state.h"
+
+namespace zluda::driver {
+namespace {
+
+void copy_now(Device& device, void* target, const void* source, size_t size) {
+    const hip::Stream stream = device.service_stream();
+    check(hip::MemcpyAsync(target, source, size, hip::CopyKind::inferred, stream));
+    check(hip::StreamSynchronize(stream));
+}
+
+}  // namespace
+
+CUdeviceptr allocate_zeroed(Device& device, size_t size) {
+    device.bind();
+    void* memory = nullptr;
+    check(hip::Malloc(&memory, size));
+    zero(device, to_address(memory), size);
+    return to_address(memory);
+}
+
+void zero(Device& device, CUdeviceptr address, size_t size) {
+    const hip::Stream stream = device.service_stream();
+    check(hip::MemsetD8Async(to_pointer(address), 0, size, stream));
+    check(hip::StreamSynchronize(stream));
+}
+
+void upload(Device& device, CUdeviceptr target, const void* source, size_t size) {
+    copy_now(device, to_pointer(target), source, size);
+}
+
+void download(Device& device, void* target, CUdeviceptr source, size_t size) {
+    copy_now(device, target, to_pointer(source), size);
+}
+
+void api::cuMemAlloc_v2(CUdeviceptr* address, size_t size) {
+    Context& context = Context::usable().home();
+    CUdeviceptr& result = deref(address);
+    require(size > 0, "the size is 0");
+    refuse_unsafe_call_during_capture();
+    void* memory = nullptr;
+    check(hip::Malloc(&memory, size));
+    result = to_address(memory);
+    add_allocation({.region = {result, size, MemoryKind::device, context.device().ordinal()},
+                    .context = context.handle(),
+                    .release = [](const Allocation& allocation) { hip::Free(to_pointer(allocation.region.base)); }});
+}
+
+void api::cuMemAllocPitch_v2(CUdeviceptr* address, size_t* pitch, size_t width, size_t height, unsigned element_size) {
+    Context::usable();
+    require(pitch != nullptr && (element_size == 4 || element_size == 8 || element_size == 16),
+            "the element size must be 4, 8 or 16");
+    size_t row = 0;
+    size_t size = 0;
+    const bool overflows =
+        __builtin_add_overflow(width, -width % kPitchAlignment, &row) || __builtin_mul_overflow(row, height, &size);
+    require(!overflows, CUDA_ERROR_OUT_OF_MEMORY, "the size is beyond the address space");
+    api::cuMemAlloc_v2(address, size);
+    *pitch = row;
+}
+
+void api::cuMemFree_v2(CUdeviceptr address) {
+    // The memory's own context serves if none is current. cudaFree(0) is how programs start one.
+    if (address == 0 || this_thread.context != nullptr) Context::usable();
+    if (address == 0) return;
+    const std::optional<Allocation> found = find_allocation(address);
+    require(found && found->region.base == address && !found->region.is_on_host() && found->release != nullptr,
+            "no device allocation starts at this address");
+    refuse_unsafe_call_during_capture();
+    const std::optional<Allocation> removed = remove_allocation(address);
+    require(removed.has_value(), "another thread has freed the memory");
+    removed->release(*removed);
+}
+
+void api::cuMemGetInfo_v2(size_t* free, size_t* total) {
+    Context::usable();
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    check(hip::MemGetInfo(&free_bytes, &total_bytes));
+    store_if_wanted(free, free_bytes);
+    store_if_wanted(total, total_bytes);
+}
+
+void api::cuMemGetAddressRange_v2(CUdeviceptr* base, size_t* size, CUdeviceptr address) {
+    Context::usable();
+    const Region region = region_at(address);
+    require(region.is_known(), CUDA_ERROR_NOT_FOUND, "no allocation holds the address");
+    store_if_wanted(base, region.base);
+    store_if_wanted(size, region.size);
+}
+
+}  // namespace zluda::driver

@@ -1,0 +1,128 @@
+// Filling memory with a value of 1, 2 or 4 bytes, in one or two dimensions.
+#include "libcuda/memory/allocation.h"
+#include "libcuda/stream/capture.h"
+
+namespace zluda::driver {
+namespace {
+
+template <typename Value>
+Fill fill_of(CUdeviceptr address, size_t pitch, Value value, size_t width, size_t height) {
+    return {address, pitch, value, sizeof(Value), width, height};
+}
+
+bool is_empty(const Fill& fill) { return fill.width == 0 || fill.height == 0; }
+
+bool repeats_one_byte(const Fill& fill) {
+    const uint32_t used_bits = UINT32_MAX >> (32 - 8 * fill.elementSize);
+    return ((fill.value ^ (fill.value & 0xff) * 0x01010101) & used_bits) == 0;
+}
+
+void fill_row(hip::Stream queue, const Fill& fill, size_t count) {
+    void* const row = to_pointer(fill.dst);
+    switch (fill.elementSize) {
+    case 1: return check(hip::MemsetD8Async(row, fill.value, count, queue));
+    case 2: return check(hip::MemsetD16Async(row, fill.value, count, queue));
+    default: return check(hip::MemsetD32Async(row, fill.value, count, queue));
+    }
+}
+
+void fill_async(CUstream handle, const Fill& fill) {
+    Stream& stream = Stream::from(handle);
+    if (!is_empty(fill)) enqueue(stream, fill);
+}
+
+/// Returns before it is done, unless the host could see that.
+void fill_now(const Fill& fill) {
+    Stream& stream = Stream::from(nullptr);
+    if (is_empty(fill)) return;
+    enqueue(stream, fill);
+    if (region_at(fill.dst).kind <= MemoryKind::managed) stream.synchronize();
+}
+
+}  // namespace
+
+void validate(const Fill& fill) {
+    const size_t element = fill.elementSize;
+    require(element == 1 || element == 2 || element == 4, "an element has 1, 2 or 4 bytes");
+    require(!is_empty(fill), "there is nothing to fill");
+    size_t row_bytes = 0;
+    size_t extent = 0;
+    const bool overflows = __builtin_mul_overflow(fill.width, element, &row_bytes) ||
+                           __builtin_mul_overflow(fill.height - 1, fill.pitch, &extent) ||
+                           __builtin_add_overflow(extent, row_bytes, &extent);
+    require(!overflows, "the size is beyond the address space");
+    require(fill.dst % element == 0, "the address is not aligned");
+    require(fill.height == 1 || (fill.pitch >= row_bytes && fill.pitch % element == 0),
+            "the pitch does not suit the rows");
+    require(region_of(fill.dst, extent).is_known(), "no allocation holds the address");
+}
+
+void submit(Stream& stream, const Fill& fill) {
+    const Stream::Submission submission(stream);
+    const size_t row_bytes = fill.width * fill.elementSize;
+    if (fill.height == 1 || fill.pitch == row_bytes) return fill_row(submission, fill, fill.width * fill.height);
+    if (repeats_one_byte(fill)) {
+        return check(hip::Memset2DAsync(to_pointer(fill.dst), fill.pitch, fill.value & 0xff, row_bytes, fill.height,
+                                        submission));
+    }
+    // HIP 6 fills rectangles with bytes only. Each copy doubles the rows that are done.
+    fill_row(submission, fill, fill.width);
+    for (size_t done = 1; done < fill.height; done *= 2) {
+        check(hip::Memcpy2DAsync(to_pointer(fill.dst + done * fill.pitch), fill.pitch, to_pointer(fill.dst), fill.pitch,
+                                 row_bytes, std::min(done, fill.height - done), hip::CopyKind::device_to_device,
+                                 submission));
+    }
+}
+
+void api::cuMemsetD8_v2(CUdeviceptr address, unsigned char value, size_t count) {
+    fill_now(fill_of(address, 0, value, count, 1));
+}
+
+void api::cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t count, CUstream stream) {
+    fill_async(stream, fill_of(address, 0, value, count, 1));
+}
+
+void api::cuMemsetD2D8_v2(CUdeviceptr address, size_t pitch, unsigned char value, size_t width, size_t height) {
+    fill_now(fill_of(address, pitch, value, width, height));
+}
+
+void api::cuMemsetD2D8Async(CUdeviceptr address, size_t pitch, unsigned char value, size_t width, size_t height,
+                            CUstream stream) {
+    fill_async(stream, fill_of(address, pitch, value, width, height));
+}
+
+void api::cuMemsetD16_v2(CUdeviceptr address, unsigned short value, size_t count) {
+    fill_now(fill_of(address, 0, value, count, 1));
+}
+
+void api::cuMemsetD16Async(CUdeviceptr address, unsigned short value, size_t count, CUstream stream) {
+    fill_async(stream, fill_of(address, 0, value, count, 1));
+}
+
+void api::cuMemsetD2D16_v2(CUdeviceptr address, size_t pitch, unsigned short value, size_t width, size_t height) {
+    fill_now(fill_of(address, pitch, value, width, height));
+}
+
+void api::cuMemsetD2D16Async(CUdeviceptr address, size_t pitch, unsigned short value, size_t width, size_t height,
+                             CUstream stream) {
+    fill_async(stream, fill_of(address, pitch, value, width, height));
+}
+
+void api::cuMemsetD32_v2(CUdeviceptr address, unsigned value, size_t count) {
+    fill_now(fill_of(address, 0, value, count, 1));
+}
+
+void api::cuMemsetD32Async(CUdeviceptr address, unsigned value, size_t count, CUstream stream) {
+    fill_async(stream, fill_of(address, 0, value, count, 1));
+}
+
+void api::cuMemsetD2D32_v2(CUdeviceptr address, size_t pitch, unsigned value, size_t width, size_t height) {
+    fill_now(fill_of(address, pitch, value, width, height));
+}
+
+void api::cuMemsetD2D32Async(CUdeviceptr address, size_t pitch, unsigned value, size_t width, size_t height,
+                             CUstream stream) {
+    fill_async(stream, fill_of(address, pitch, value, width, height));
+}
+
+}  // namespace zluda::driver

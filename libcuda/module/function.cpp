@@ -1,0 +1,218 @@
+// Loading a function, and the attributes of functions and kernels.
+#include "libcuda/context.h"
+#include "libcuda/entry.h"
+#include "libcuda/module/module.h"
+#include "support/log.h"
+
+namespace zluda::driver {
+namespace {
+
+int setting(std::atomic<int> KernelSettings::* member, const KernelSettings& inherited, const KernelSettings* own,
+            int fallback) {
+    if (own != nullptr && own->*member != KernelSettings::kUnset) return own->*member;
+    return inherited.*member != KernelSettings::kUnset ? (inherited.*member).load() : fallback;
+}
+
+unsigned max_threads(const compiler::KernelInfo& info, const compiler::KernelTraits& traits) {
+    unsigned most = std::min<unsigned>(traits.max_threads, kMaxThreadsPerBlock);
+    if (info.max_threads != 0) most = std::min(most, info.max_threads);
+    if (const auto& shape = info.required_threads) most = std::min(most, (*shape)[0] * (*shape)[1] * (*shape)[2]);
+    return most;
+}
+
+void get_parameter(const compiler::KernelInfo& info, size_t index, size_t* offset, size_t* size) {
+    require(index < info.parameters.size(), "the kernel has no such parameter");
+    deref(offset) = info.parameters[index].offset;
+    store_if_wanted(size, info.parameters[index].size);
+}
+
+/// For what needs no context.
+const compiler::KernelInfo& info_of(CUfunction handle) {
+    if (const Kernel* kernel = Kernel::find(reinterpret_cast<CUkernel>(handle))) return kernel->info();
+    return Function::from(handle).info();
+}
+
+// AMD's caches have one size.
+void check_cache_config(CUfunc_cache config) {
+    require(static_cast<unsigned>(config) <= CU_FUNC_CACHE_PREFER_EQUAL, "the configuration is unknown");
+}
+
+}  // namespace
+
+Function::~Function() {
+    if (!is_running()) return;
+    for (const auto& [variant, code] : loaded_) hip::ModuleUnload(code.module);
+}
+
+Function& Function::in_context(CUfunction handle, Context& context) {
+    if (Kernel* kernel = Kernel::find(reinterpret_cast<CUkernel>(handle))) return kernel->function_in(context.home());
+    Function& function = from(handle);
+    require(&function.module_.context() == &context.home(), CUDA_ERROR_INVALID_HANDLE,
+            "the function is another context's");
+    return function;
+}
+
+Function& Function::usable(CUfunction handle) {
+    if (Kernel* kernel = Kernel::find(reinterpret_cast<CUkernel>(handle)))
+        return kernel->function_in(Context::usable().home());
+    Function& function = from(handle);
+    function.module_.context().use();
+    return function;
+}
+
+const compiler::KernelTraits& Function::traits() {
+    if (traits_.load(std::memory_order_acquire) == nullptr) traits_ = &kernel_.traits(module_.context().device());
+    return *traits_.load(std::memory_order_acquire);
+}
+
+int Function::max_dynamic_shared_bytes() {
+    return driver::max_dynamic_shared_bytes(traits(), kernel_.settings(module_.context().device()), &settings_);
+}
+
+unsigned Function::max_threads() { return driver::max_threads(info(), traits()); }
+
+Function& Function::request() {
+    is_requested_ = true;
+    return *this;
+}
+
+const LoadedKernel& Function::load(Variant variant) {
+    Variant needed = variant;
+    if (!traits().has_global_atomics) needed &= ~kHostAtomics;
+    if (!traits().assumes_whole_warps) needed &= ~kRaggedWarps;
+
+    const std::lock_guard lock(mutex_);
+    if (!loaded_.contains(needed)) {
+        Context& context = module_.context();
+        const compiler::Compiled& code = kernel_.compiled(context.device(), needed);
+        LoadedKernel result{.traits = &kernel_.traits_of(code)};
+        std::vector<uint64_t> values;
+        for (const compiler::Import& import : code.imports) {
+            values.push_back(reporting_module_errors([&] { return module_.value_of(import); }));
+            result.prints |= import.kind == compiler::Import::Kind::print_buffer;
+        }
+        if (result.traits->dynamic_stack) context.runtime().reserve_stack(result.traits->local_bytes);
+
+        context.device().bind();
+        const LoadingFor owner(context);
+        check(hip::ModuleLoadData(&result.module, compiler::bind_imports(code, values).data()));
+        check(hip::ModuleGetFunction(&result.function, result.module, info().name.c_str()));
+        log::debug("loaded ", info().name, ", variant ", needed);
+        loaded_[needed] = result;
+    }
+    is_requested_ = true;
+    variants_[variant] = &loaded_[needed];
+    return loaded_[needed];
+}
+
+int max_dynamic_shared_bytes(const compiler::KernelTraits& traits, const KernelSettings& inherited,
+                             const KernelSettings* own) {
+    const int rest = std::max<int>(kDefaultSharedBytesPerBlock - traits.static_shared_bytes, 0);
+    return setting(&KernelSettings::max_dynamic_shared_bytes, inherited, own, rest);
+}
+
+int get_attribute(CUfunction_attribute key, Kernel& kernel, const Device& device, const KernelSettings* own) {
+    constexpr unsigned kMostRegisters = 255;
+    const KernelSettings& inherited = kernel.settings(device);
+    switch (key) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return max_threads(kernel.info(), kernel.traits(device));
+    case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return kernel.traits(device).static_shared_bytes;
+    case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: return kernel.library().program().constant_bank_size();
+    case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return kernel.traits(device).local_bytes;
+    case CU_FUNC_ATTRIBUTE_NUM_REGS: {
+        // Programs work out from this how many threads fit, by NVIDIA's rules. AMD's register files are larger.
+        const unsigned threads = (max_threads(kernel.info(), kernel.traits(device)) + 127) / 128 * 128;
+        const unsigned fitting = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK) / threads / 8 * 8;
+        return std::max(std::min({kernel.traits(device).registers, fitting, kMostRegisters}), 1U);
+    }
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION: return kernel.info().ptx_target;
+    case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return compute_capability();
+    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+        return max_dynamic_shared_bytes(kernel.traits(device), inherited, own);
+    case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+        return setting(&KernelSettings::shared_carveout, inherited, own, CU_SHAREDMEM_CARVEOUT_DEFAULT);
+    default: require(static_cast<unsigned>(key) < CU_FUNC_ATTRIBUTE_MAX, "the attribute is unknown"); return 0;
+    }
+}
+
+void set_attribute(CUfunction_attribute key, int value, Kernel& kernel, const Device& device,
+                   KernelSettings& settings) {
+    if (key == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
+        const int most = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
+                         kernel.traits(device).static_shared_bytes;
+        if (value < 0 || value > most) {
+            fail(CUDA_ERROR_INVALID_VALUE,
+                 concat(kernel.info().name, " can have ", most, " bytes of dynamic shared memory, not ", value));
+        }
+        settings.max_dynamic_shared_bytes = value;
+    } else if (key == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
+        require(value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= CU_SHAREDMEM_CARVEOUT_MAX_SHARED,
+                "it is no percentage");
+        settings.shared_carveout = value;
+    } else {
+        require(key >= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH && key < CU_FUNC_ATTRIBUTE_MAX,
+                "the attribute cannot be set");
+        require(value == 0, CUDA_ERROR_NOT_SUPPORTED, "AMD GPUs have no clusters");
+    }
+}
+
+void api::cuFuncGetAttribute(int* value, CUfunction_attribute key, CUfunction handle) {
+    Function& function = Function::usable(handle);
+    deref(value) = get_attribute(key, function.kernel(), function.module().context().device(), &function.settings());
+}
+
+void api::cuFuncSetAttribute(CUfunction handle, CUfunction_attribute key, int value) {
+    Function& function = Function::usable(handle);
+    set_attribute(key, value, function.kernel(), function.module().context().device(), function.settings());
+}
+
+void api::cuKernelGetAttribute(int* value, CUfunction_attribute key, CUkernel handle, CUdevice device) {
+    Kernel& kernel = Kernel::from(handle);
+    deref(value) = get_attribute(key, kernel, Device::from(device), nullptr);
+}
+
+void api::cuKernelSetAttribute(CUfunction_attribute key, int value, CUkernel handle, CUdevice device) {
+    Kernel& kernel = Kernel::from(handle);
+    set_attribute(key, value, kernel, Device::from(device), kernel.settings(Device::from(device)));
+}
+
+void api::cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config) {
+    Function::usable(function);
+    check_cache_config(config);
+}
+
+void api::cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice device) {
+    Kernel::from(kernel);
+    Device::from(device);
+    check_cache_config(config);
+}
+
+void api::cuFuncSetSharedMemConfig(CUfunction function, CUsharedconfig config) {
+    Function::usable(function);
+    require(static_cast<unsigned>(config) <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE, "the configuration is unknown");
+}
+
+void api::cuFuncGetName(const char** name, CUfunction function) { deref(name) = info_of(function).name.c_str(); }
+
+void api::cuFuncGetModule(CUmodule* module, CUfunction function) {
+    deref(module) = Function::usable(function).module().handle();
+}
+
+void api::cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
+    get_parameter(info_of(function), index, offset, size);
+}
+
+void api::cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t* offset, size_t* size) {
+    get_parameter(Kernel::from(kernel).info(), index, offset, size);
+}
+
+void api::cuFuncLoad(CUfunction function) { Function::usable(function).loaded(0); }
+
+// A function that was asked for by name counts as loaded on NVIDIA, so the load that we put off happens now.
+void api::cuFuncIsLoaded(CUfunctionLoadingState* state, CUfunction handle) {
+    Function& function = Function::usable(handle);
+    if (function.is_requested()) function.loaded(0);
+    deref(state) = function.is_requested() ? CU_FUNCTION_LOADING_STATE_LOADED : CU_FUNCTION_LOADING_STATE_UNLOADED;
+}
+
+}  // namespace zluda::driver

@@ -1,0 +1,104 @@
+#include "libcuda/module/image.h"
+
+#include <system_error>
+
+#include "compiler/request.h"
+#include "dark_api/image.h"
+#include "libcuda/device.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace zluda::driver {
+namespace {
+
+/// PTX starts with a directive, after any comments.
+bool looks_like_ptx(std::string_view text) {
+    const auto skip_past = [&](std::string_view end) {
+        const size_t found = text.find(end, 2);
+        text.remove_prefix(found != text.npos ? found + end.size() : text.size());
+    };
+    while (true) {
+        text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
+        if (!text.starts_with("//") && !text.starts_with("/*")) return text.starts_with('.') || text.starts_with('#');
+        skip_past(text[1] == '/' ? "\n" : "*/");
+    }
+}
+
+std::vector<dark_api::PtxUnit> choose_units(std::string_view image) {
+    if (dark_api::kind_of(image) == dark_api::ImageKind::text && !looks_like_ptx(image)) {
+        throw dark_api::FormatError("the image is neither PTX nor a fat binary nor a cubin");
+    }
+    return dark_api::choose_ptx(image, compute_capability());
+}
+
+CUresult code_for(compiler::CompileError::Kind kind) {
+    using Kind = compiler::CompileError::Kind;
+    switch (kind) {
+    case Kind::invalid_ptx:
+    case Kind::link_failed: return CUDA_ERROR_INVALID_PTX;
+    case Kind::unsupported_version: return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    case Kind::unsupported_ptx: return CUDA_ERROR_NOT_SUPPORTED;
+    case Kind::unsupported_target: return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    case Kind::internal: break;
+    }
+    return CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
+}
+
+}  // namespace
+
+SourceReader borrow_image(const void* image) {
+    return [image] {
+        std::vector<ptx::Source> sources;
+        for (const dark_api::PtxUnit& unit : choose_units(image_at(image))) sources.push_back({unit.name, unit.text()});
+        return sources;
+    };
+}
+
+SourceReader copy_image(std::string_view image) {
+    std::vector<std::pair<dark_api::PtxUnit, std::string>> copies;
+    try {
+        for (const dark_api::PtxUnit& unit : choose_units(image)) copies.emplace_back(unit, unit.entry.payload);
+    } catch (const dark_api::NoPtxError& error) {
+        return [error]() -> std::vector<ptx::Source> { throw error; };
+    }
+    return [copies = std::move(copies)]() mutable {
+        std::vector<ptx::Source> sources;
+        for (auto& [unit, payload] : copies) {
+            unit.entry.payload = payload;
+            sources.push_back({unit.name, unit.text()});
+        }
+        return sources;
+    };
+}
+
+std::string_view image_at(const void* image) {
+    require(image != nullptr, "the image is null");
+    return dark_api::image_at(image);
+}
+
+std::string read_image_file(const char* path) {
+    require(path != nullptr, "the path is null");
+    std::string image;
+    try {
+        image = read_file(path);
+    } catch (const std::system_error& error) {
+        fail(CUDA_ERROR_FILE_NOT_FOUND, error.what());
+    }
+    require(dark_api::kind_of(image) != dark_api::ImageKind::wrapper, CUDA_ERROR_INVALID_IMAGE,
+            "a file holds no addresses");
+    return image;
+}
+
+Error module_error() {
+    try {
+        throw;
+    } catch (const compiler::CompileError& error) {
+        return {code_for(error.kind()), error.what()};
+    } catch (const dark_api::NoPtxError& error) {
+        return {CUDA_ERROR_NO_BINARY_FOR_GPU, error.what()};
+    } catch (const dark_api::FormatError& error) {
+        return {CUDA_ERROR_INVALID_IMAGE, concat(error.what(), "; check that the module is whole, or build it again")};
+    }
+}
+
+}  // namespace zluda::driver

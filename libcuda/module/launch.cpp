@@ -1,0 +1,214 @@
+// Kernel launches. Once a kernel is loaded, this path allocates nothing and takes no lock that all threads share.
+#include <cstring>
+
+#include "libcuda/context.h"
+#include "libcuda/memory/internal_memory.h"
+#include "libcuda/module/module.h"
+#include "libcuda/stream/capture.h"
+#include "support/text.h"
+
+namespace zluda::driver {
+namespace {
+
+constexpr size_t kMostParameterBytes = 32764;
+constexpr size_t kMostArgumentBytes = kMostParameterBytes + 4 + sizeof(abi::LaunchExtras) + 16;
+
+/// HIP counts a grid's width in threads, with 32 bits.
+unsigned widest_hip_grid(const KernelLaunch& launch) { return UINT32_MAX / launch.block.x; }
+
+Variant variant_for(const KernelLaunch& launch) {
+    return (has_remote_memory() ? kHostAtomics : 0) | (launch.block.x % kWarpSize != 0 ? kRaggedWarps : 0) |
+           (launch.grid.x > widest_hip_grid(launch) ? kSplitGrid : 0);
+}
+
+void validate_shape(const KernelLaunch& launch) {
+    const auto& [x, y, z] = launch.block;
+    require(launch.grid.volume() > 0 && x > 0 && y > 0 && z > 0, "the grid or the block is empty");
+    require(launch.grid.x <= kMaxGridWidth && launch.grid.y <= kMaxGridHeightAndDepth &&
+                launch.grid.z <= kMaxGridHeightAndDepth,
+            "the grid is too large");
+    require(x <= kMaxThreadsPerBlock && y <= kMaxThreadsPerBlock && z <= kMaxBlockDepth &&
+                launch.block.volume() <= kMaxThreadsPerBlock,
+            "the block is too large");
+    const compiler::KernelInfo& info = launch.function->info();
+    require(info.max_threads == 0 || launch.block.volume() <= info.max_threads,
+            "the block exceeds the kernel's .maxntid");
+    require(!info.required_threads || *info.required_threads == std::array{x, y, z},
+            "the block is not the kernel's .reqntid");
+}
+
+/// The barrier of a cooperative grid. Launches of one stream take turns with it.
+CUdeviceptr prepare_grid_workspace(const Stream::Submission& submission, Device& device) {
+    constexpr size_t kWorkspaceBytes = 256;
+    Queue& queue = submission.queue();
+    std::call_once(queue.has_grid_workspace, [&] { queue.grid_workspace = allocate_zeroed(device, kWorkspaceBytes); });
+    check(hip::MemsetD8Async(to_pointer(queue.grid_workspace), 0, kWorkspaceBytes, submission));
+    return queue.grid_workspace;
+}
+
+void dispatch(hip::Stream queue, const LoadedKernel& code, const KernelLaunch& launch, unsigned grid_width,
+              void* arguments) {
+    const Dim3& grid = launch.grid;
+    const Dim3& block = launch.block;
+    if (launch.is_cooperative) {
+        return check(hip::ModuleLaunchCooperativeKernel(code.function, grid_width, grid.y, grid.z, block.x, block.y,
+                                                        block.z, launch.shared_bytes, queue, &arguments));
+    }
+    size_t size = code.traits->argument_bytes;
+    const auto key = [](hip::LaunchKey value) { return reinterpret_cast<void*>(value); };
+    void* extra[] = {key(hip::LaunchKey::buffer), arguments, key(hip::LaunchKey::buffer_size), &size,
+                     key(hip::LaunchKey::end)};
+    check(hip::ModuleLaunchKernel(code.function, grid_width, grid.y, grid.z, block.x, block.y, block.z,
+                                  launch.shared_bytes, queue, nullptr, extra));
+}
+
+void launch_on(CUstream stream_handle, CUfunction function, KernelLaunch launch, void** extra) {
+    Stream& stream = Stream::from(stream_handle);
+    launch.function = &Function::in_context(function, stream.context());
+    read_extra(launch, extra);
+    enqueue(stream, launch);
+}
+
+/// Returns the event that is to be recorded after the launch, if the attribute names one.
+CUevent read_attribute(const CUlaunchAttribute& attribute, KernelLaunch& launch) {
+    const CUlaunchAttributeValue& value = attribute.value;
+    switch (attribute.id) {
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE: launch.is_cooperative = value.cooperative != 0; break;
+    // Both may fire as late as the kernel's end.
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT: return value.programmaticEvent.event;
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: return value.launchCompletionEvent.event;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+        require(Dim3{value.clusterDim.x, value.clusterDim.y, value.clusterDim.z}.volume() <= 1,
+                CUDA_ERROR_INVALID_CLUSTER_SIZE, "AMD GPUs have no clusters");
+        break;
+    case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
+        require(value.deviceUpdatableKernelNode.deviceUpdatable == 0, CUDA_ERROR_NOT_SUPPORTED,
+                "kernels cannot change graphs");
+        break;
+    default:
+        require(static_cast<unsigned>(attribute.id) <= CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING,
+                "an attribute is unknown");
+    }
+    return nullptr;
+}
+
+}  // namespace
+
+void read_extra(KernelLaunch& launch, void** extra) {
+    if (extra == nullptr || extra[0] == CU_LAUNCH_PARAM_END) return;
+    require(launch.parameters == nullptr, "the parameters are given twice");
+    const std::byte* buffer = nullptr;
+    size_t size = 0;
+    for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) {
+            buffer = static_cast<const std::byte*>(extra[1]);
+        } else {
+            require(extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE, "a key of `extra` is unknown");
+            size = deref(static_cast<const size_t*>(extra[1]));
+        }
+    }
+    require(buffer != nullptr || size == 0, "the parameter buffer is null");
+    launch.packed_parameters = {buffer, size};
+}
+
+void pack_parameters(const KernelLaunch& launch, std::byte* block) {
+    const compiler::KernelInfo& info = launch.function->info();
+    std::fill_n(block, info.parameter_bytes, std::byte{});
+    if (launch.parameters == nullptr) {
+        std::copy_n(launch.packed_parameters.data(),
+                    std::min<size_t>(launch.packed_parameters.size(), info.parameter_bytes), block);
+        return;
+    }
+    for (size_t index = 0; index < info.parameters.size(); ++index) {
+        std::memcpy(block + info.parameters[index].offset, launch.parameters[index], info.parameters[index].size);
+    }
+}
+
+void validate(const KernelLaunch& launch) {
+    Function& function = *launch.function;
+    const compiler::KernelInfo& info = function.info();
+    validate_shape(launch);
+    require(info.parameters.empty() || launch.parameters != nullptr || !launch.packed_parameters.empty(),
+            "the parameters are missing");
+    for (size_t index = 0; launch.parameters != nullptr && index < info.parameters.size(); ++index) {
+        require(launch.parameters[index] != nullptr, "a parameter's address is null");
+    }
+    require(info.parameter_bytes <= kMostParameterBytes, "the parameters exceed 32764 bytes");
+    require(launch.block.volume() <= function.traits().max_threads, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+            "the block needs too many registers");
+    if (const unsigned most = function.max_dynamic_shared_bytes(); launch.shared_bytes > most) {
+        fail(CUDA_ERROR_INVALID_VALUE,
+             concat(info.name, " is allowed ", most, " bytes of dynamic shared memory, not ", launch.shared_bytes));
+    }
+    if (launch.is_cooperative) {
+        const uint64_t multiprocessors = function.module().context().device().properties().multiProcessorCount;
+        require(launch.grid.volume() <=
+                    multiprocessors * active_blocks(function, launch.block.volume(), launch.shared_bytes),
+                CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, "the blocks cannot all run at once");
+    }
+}
+
+void submit(Stream& stream, const KernelLaunch& launch) {
+    const LoadedKernel& code = launch.function->loaded(variant_for(launch));
+    alignas(16) std::byte arguments[kMostArgumentBytes];
+    pack_parameters(launch, arguments);
+
+    Context& context = stream.context();
+    const auto print_buffer =
+        code.prints ? context.runtime().hold_print_buffer() : std::shared_lock<std::shared_mutex>();
+    const Stream::Submission submission(stream);
+    if (code.traits->extras_offset < 0 && launch.grid.x <= widest_hip_grid(launch)) {
+        return dispatch(submission, code, launch, launch.grid.x, arguments);
+    }
+    abi::LaunchExtras extras{
+        .grid_workspace = launch.is_cooperative ? prepare_grid_workspace(submission, context.device()) : 0,
+        .launch_number = context.runtime().next_launch_number(),
+        .dynamic_shared_bytes = launch.shared_bytes,
+        .whole_grid = {launch.grid.x, launch.grid.y, launch.grid.z}};
+    for (uint32_t& first = extras.first_block[0]; first < launch.grid.x;) {
+        if (code.traits->extras_offset >= 0)
+            std::memcpy(arguments + code.traits->extras_offset, &extras, sizeof(extras));
+        const unsigned width = std::min(launch.grid.x - first, widest_hip_grid(launch));
+        dispatch(submission, code, launch, width, arguments);
+        first += width;
+    }
+}
+
+void api::cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** parameters,
+                         void** extra) {
+    launch_on(stream, function,
+              {.grid = {grid_x, grid_y, grid_z},
+               .block = {block_x, block_y, block_z},
+               .shared_bytes = shared_bytes,
+               .parameters = parameters},
+              extra);
+}
+
+void api::cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                                    CUstream stream, void** parameters) {
+    launch_on(stream, function,
+              {.grid = {grid_x, grid_y, grid_z},
+               .block = {block_x, block_y, block_z},
+               .shared_bytes = shared_bytes,
+               .is_cooperative = true,
+               .parameters = parameters},
+              nullptr);
+}
+
+void api::cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters, void** extra) {
+    require(deref(config).attrs != nullptr || config->numAttrs == 0, "the attributes are null");
+    KernelLaunch launch{.grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+                        .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+                        .shared_bytes = config->sharedMemBytes,
+                        .parameters = parameters,
+                        .attributes = {config->attrs, config->numAttrs}};
+    for (const CUlaunchAttribute& attribute : launch.attributes) read_attribute(attribute, launch);
+    launch_on(config->hStream, function, launch, extra);
+    for (const CUlaunchAttribute& attribute : launch.attributes) {
+        if (const CUevent event = read_attribute(attribute, launch)) api::cuEventRecord(event, config->hStream);
+    }
+}
+
+}  // namespace zluda::driver

@@ -1,0 +1,107 @@
+// PTX apart from any context: a Library of Kernels. In each context that uses it, it has a Module of Functions.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "compiler/client/program.h"
+#include "libcuda/module/image.h"
+#include "libcuda/module/variables.h"
+#include "libcuda/object.h"
+
+namespace zluda::driver {
+
+class Context;
+class Device;
+class Function;
+class Library;
+class Module;
+
+/// The compiler::Options that depend on the launch, as bits. Most kernels only ever need variant 0.
+using Variant = unsigned;
+inline constexpr Variant kHostAtomics = 1;
+inline constexpr Variant kRaggedWarps = 2;
+inline constexpr Variant kSplitGrid = 4;
+inline constexpr size_t kVariantCount = 8;
+
+/// The function attributes that programs can set.
+struct KernelSettings {
+    static constexpr int kUnset = INT32_MIN;
+
+    std::atomic<int> max_dynamic_shared_bytes = kUnset;
+    std::atomic<int> shared_carveout = kUnset;
+};
+
+class Kernel : public ObjectWithHandle<Kernel, CUkernel> {
+public:
+    Kernel(Library& library, const compiler::KernelInfo& info);
+
+    Library& library() const { return library_; }
+    const compiler::KernelInfo& info() const { return info_; }
+    KernelSettings& settings(const Device& device);
+
+    /// Compiles at the first call. The result, or the failure, stays.
+    const compiler::Compiled& compiled(const Device& device, Variant variant);
+    const compiler::KernelTraits& traits(const Device& device) { return traits_of(compiled(device, 0)); }
+    const compiler::KernelTraits& traits_of(const compiler::Compiled& code) const;
+
+    /// Takes no lock once it exists in a primary context.
+    Function& function_in(Context& context);
+
+private:
+    struct OnDevice {
+        KernelSettings settings;
+        std::atomic<CUfunction> in_primary_context = nullptr;
+        std::map<Variant, compiler::Compiled> variants;
+        std::optional<Error> failure;
+    };
+
+    Library& library_;
+    const compiler::KernelInfo& info_;
+    std::mutex mutex_;
+    std::vector<OnDevice> devices_;
+};
+
+class Library : public ObjectWithHandle<Library, CUlibrary> {
+public:
+    Library(SourceReader reader, compiler::Program::Checking checking);
+    void retire() override;
+
+    /// Decompresses and indexes the PTX at the first call, and tells the user once if that fails.
+    const compiler::Program& program();
+    /// Likewise, but leaves the failure to the caller; see module_error().
+    void read_program();
+
+    /// Throws CUDA_ERROR_NOT_FOUND.
+    Kernel& kernel(const char* name);
+    const compiler::VariableInfo& variable(const char* name);
+    std::vector<Kernel*> all_kernels();
+
+    Module& module_in(Context& context);
+
+    /// Waits for the kernels, and unloads the modules of every context.
+    void unload_modules();
+
+private:
+    friend class Module;
+
+    std::mutex program_mutex_;
+    SourceReader reader_;
+    compiler::Program::Checking checking_;
+    std::optional<compiler::Program> program_;
+    std::optional<Error> failure_;
+
+    std::mutex mutex_;  ///< Also guards the modules' contents.
+    std::unordered_map<const compiler::KernelInfo*, Kernel> kernels_;
+    std::map<Context*, std::weak_ptr<Module>> modules_;
+    Variables managed_variables_;
+};
+
+/// As cuFuncGetAttribute. `own` are a function's settings, which go before the kernel's; null for the kernel itself.
+int get_attribute(CUfunction_attribute key, Kernel& kernel, const Device& device, const KernelSettings* own);
+void set_attribute(CUfunction_attribute key, int value, Kernel& kernel, const Device& device, KernelSettings& settings);
+int max_dynamic_shared_bytes(const compiler::KernelTraits& traits, const KernelSettings& inherited,
+                             const KernelSettings* own);
+
+}  // namespace zluda::driver

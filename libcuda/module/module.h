@@ -1,0 +1,98 @@
+// A library in one context: its variables there, and its kernels as HIP has loaded them.
+#pragma once
+
+#include "libcuda/module/library.h"
+#include "libcuda/stream/operation.h"
+
+namespace zluda::driver {
+
+struct LoadedKernel {
+    hip::Module module = nullptr;
+    hip::Function function = nullptr;
+    const compiler::KernelTraits* traits = nullptr;
+    bool prints = false;
+};
+
+class Function : public ObjectWithHandle<Function, CUfunction> {
+public:
+    /// What the first launch interface keeps in the function; see legacy_launch.cpp.
+    struct LegacyState {
+        Dim3 block;
+        unsigned shared_bytes = 0;
+        std::vector<std::byte> parameters;
+    };
+
+    Function(Module& module, Kernel& kernel) : module_(module), kernel_(kernel) {}
+    ~Function() override;
+
+    /// Also takes a CUkernel, for its function in `context`. Throws if the function is another context's.
+    static Function& in_context(CUfunction handle, Context& context);
+    /// Also takes a CUkernel, for its function in the current context. The function's context is made ready.
+    static Function& usable(CUfunction handle);
+
+    Module& module() const { return module_; }
+    Kernel& kernel() const { return kernel_; }
+    const compiler::KernelInfo& info() const { return kernel_.info(); }
+    KernelSettings& settings() { return settings_; }
+    LegacyState& legacy_state() { return legacy_state_; }
+
+    /// Compiles and loads at the first call. Later ones take no lock.
+    const LoadedKernel& loaded(Variant variant) {
+        const LoadedKernel* known = variants_[variant].load(std::memory_order_acquire);
+        return known != nullptr ? *known : load(variant);
+    }
+
+    /// What holds for every variant. Compiles at the first call, but loads nothing.
+    const compiler::KernelTraits& traits();
+    int max_dynamic_shared_bytes();
+    unsigned max_threads();
+
+    /// Marks it as asked for by name, which is when NVIDIA's driver loads a function.
+    Function& request();
+    bool is_requested() const { return is_requested_; }
+
+private:
+    const LoadedKernel& load(Variant variant);
+
+    Module& module_;
+    Kernel& kernel_;
+    KernelSettings settings_;
+    LegacyState legacy_state_;
+    std::atomic<bool> is_requested_ = false;
+    std::atomic<const compiler::KernelTraits*> traits_ = nullptr;
+
+    std::mutex mutex_;
+    std::map<Variant, LoadedKernel> loaded_;
+    std::array<std::atomic<const LoadedKernel*>, kVariantCount> variants_{};  ///< Several may share their code.
+};
+
+class Module : public ObjectWithHandle<Module, CUmodule> {
+public:
+    Module(Library& library, Context& context);
+    void retire() override;
+
+    Library& library() const { return *library_; }
+    Context& context() const { return *context_; }
+
+    Function& function(Kernel& kernel);
+    std::vector<Function*> all_functions();
+    CUdeviceptr address_of(const compiler::VariableInfo& variable);
+    uint64_t value_of(const compiler::Import& import);
+
+    /// Waits for the context's work, if it may be this module's, and destroys the module.
+    void unload();
+
+private:
+    const std::shared_ptr<Library> library_;
+    const std::shared_ptr<Context> context_;
+    Variables variables_;
+    std::unordered_map<Kernel*, Function> functions_;
+};
+
+/// As cuModuleLoadData, but it takes a fat binary's wrapper too.
+Module& load_module_image(Context& context, const void* image);
+
+/// The blocks that fit in one multiprocessor.
+int active_blocks(Function& function, int threads, size_t shared_bytes);
+
+}  // namespace zluda::driver

@@ -1,0 +1,117 @@
+#include "libcuda/object.h"
+
+#include <deque>
+
+namespace zluda::driver {
+namespace {
+
+// A handle looks like an aligned address in user space, since programs keep their own bits in pointers.
+constexpr unsigned kAlignmentBits = 4;
+constexpr unsigned kIndexBits = 24;
+constexpr unsigned kGenerationBits = 19;
+constexpr uint32_t kSlotsPerChunk = 4096;
+
+struct Slot {
+    std::atomic<uint64_t> number;  ///< 0 while it is free.
+    std::atomic<Object*> object;
+    std::atomic<const void*> type;
+    uint32_t uses;
+};
+
+// Chunks never move or go, which is why readers need no lock.
+std::atomic<Slot*> chunks[(1 << kIndexBits) / kSlotsPerChunk];
+
+struct FreeSlots {
+    std::mutex mutex;
+    std::deque<uint32_t> released;  ///< The longest free is used first.
+    uint32_t never_used = 0;
+};
+
+FreeSlots& free_slots() {
+    static FreeSlots& instance = *new FreeSlots;
+    return instance;
+}
+
+uint32_t index_of(uint64_t number) { return (number >> kAlignmentBits) % (1 << kIndexBits); }
+
+Slot* slot_at(uint32_t index) {
+    Slot* chunk = chunks[index / kSlotsPerChunk].load(std::memory_order_acquire);
+    return chunk != nullptr ? &chunk[index % kSlotsPerChunk] : nullptr;
+}
+
+uint32_t take_slot() {
+    FreeSlots& slots = free_slots();
+    const std::lock_guard lock(slots.mutex);
+    if (!slots.released.empty()) {
+        const uint32_t index = slots.released.front();
+        slots.released.pop_front();
+        return index;
+    }
+    require(slots.never_used < (1 << kIndexBits), CUDA_ERROR_OUT_OF_MEMORY, "the process has too many handles");
+    if (slots.never_used % kSlotsPerChunk == 0) chunks[slots.never_used / kSlotsPerChunk] = new Slot[kSlotsPerChunk]();
+    return slots.never_used++;
+}
+
+}  // namespace
+
+Object::Object(const void* type) {
+    const uint32_t index = take_slot();
+    Slot& slot = *slot_at(index);
+    const uint64_t generation = slot.uses++ % ((1 << kGenerationBits) - 1) + 1;
+    number_ = (generation << kIndexBits | index) << kAlignmentBits;
+    slot.object = this;
+    slot.type = type;
+    slot.number = number_;
+}
+
+void Object::retire() {
+    if (is_retired_.exchange(true)) return;
+    slot_at(index_of(number_))->number = 0;
+    const std::lock_guard lock(free_slots().mutex);
+    free_slots().released.push_back(index_of(number_));
+}
+
+Object* Object::look_up(uint64_t number, const void* type) noexcept {
+    const Slot* slot = slot_at(index_of(number));
+    if (slot == nullptr || number == 0) return nullptr;
+    // The number goes last: if it still matches, the other two were not yet those of a later object.
+    Object* object = slot->object;
+    return slot->type == type && slot->number == number ? object : nullptr;
+}
+
+void Owner::adopt(std::shared_ptr<Object> object) {
+    const std::lock_guard lock(mutex_);
+    Object* const key = object.get();
+    objects_.emplace(key, std::move(object));
+}
+
+void Owner::destroy(Object& object) {
+    std::unique_lock lock(mutex_);
+    const auto removed = objects_.extract(&object);
+    lock.unlock();
+    if (removed) removed.mapped()->retire();
+}
+
+void Owner::destroy_all() {
+    for (const std::shared_ptr<Object>& object : all()) destroy(*object);
+}
+
+std::vector<std::shared_ptr<Object>> Owner::all() const {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::shared_ptr<Object>> objects;
+    objects.reserve(objects_.size());
+    for (const auto& [address, object] : objects_) objects.push_back(object);
+    return objects;
+}
+
+Owner& process_objects() {
+    static Owner& instance = *new Owner;
+    return instance;
+}
+
+uint64_t new_unique_id() noexcept {
+    static std::atomic<uint64_t> last;
+    return ++last;
+}
+
+}  // namespace zluda::driver

@@ -1,0 +1,129 @@
+#include "libcuda/stream/event.h"
+
+#include "libcuda/context.h"
+#include "libcuda/entry.h"
+#include "libcuda/stream/capture.h"
+
+namespace zluda::driver {
+namespace {
+
+/// An event for the host to query or to wait for.
+Event& observable(CUevent handle) {
+    Event& event = Event::from(handle);
+    event.context().use();
+    if (const std::shared_ptr<Capture> capture = event.capture()) {
+        capture->invalidate();
+        fail(CUDA_ERROR_CAPTURED_EVENT, "the event was last recorded in a stream that is being captured");
+    }
+    return event;
+}
+
+}  // namespace
+
+Event::Event(Context& context, unsigned flags, hip::Event event)
+    : context_(context.share()), flags_(flags), event_(event) {}
+
+Event::~Event() {
+    if (is_running()) hip::EventDestroy(event_);
+}
+
+void Event::record(Stream& stream) {
+    if (is_captured_) set_capture(nullptr);
+    check(hip::EventRecord(event_, stream.submit()));
+}
+
+void Event::hold_up(Stream& stream) const { check(hip::StreamWaitEvent(stream.submit(), event_, 0)); }
+
+std::shared_ptr<Capture> Event::capture() const {
+    if (!is_captured_) return nullptr;
+    const std::lock_guard lock(mutex_);
+    return capture_.lock();
+}
+
+void Event::set_capture(const std::shared_ptr<Capture>& capture) {
+    const std::lock_guard lock(mutex_);
+    capture_ = capture;
+    is_captured_ = capture != nullptr;
+}
+
+void api::cuEventCreate(CUevent* handle, unsigned flags) {
+    Context& context = Context::usable().home();
+    CUevent& result = deref(handle);
+    require_flags(flags, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS);
+    require(!(flags & CU_EVENT_INTERPROCESS) || (flags & CU_EVENT_DISABLE_TIMING), "a shared event cannot be timed");
+    hip::Event event = nullptr;
+    check(hip::EventCreateWithFlags(&event, flags));
+    result = context.objects().create<Event>(context, flags, event).handle();
+}
+
+void api::cuEventDestroy_v2(CUevent handle) {
+    Event& event = Event::from(handle);
+    event.context().use();
+    event.context().objects().destroy(event);
+}
+
+void api::cuEventRecordWithFlags(CUevent event_handle, CUstream stream_handle, unsigned flags) {
+    Event& event = Event::from(event_handle);
+    Stream& stream = Stream::from(stream_handle);
+    require_flags(flags, CU_EVENT_RECORD_EXTERNAL);
+    require(&event.context() == &stream.context().home(), CUDA_ERROR_INVALID_HANDLE,
+            "the event and the stream are of different contexts");
+    if (const std::shared_ptr<Capture> capture = stream.capture()) return capture->record_event(stream, event, flags);
+    require(flags == 0, CUDA_ERROR_ILLEGAL_STATE, "only a stream that is being captured has external events");
+    event.record(stream);
+}
+
+void api::cuEventRecord(CUevent event, CUstream stream) { api::cuEventRecordWithFlags(event, stream, 0); }
+
+void api::cuStreamWaitEvent(CUstream stream_handle, CUevent event_handle, unsigned flags) {
+    Stream& stream = Stream::from(stream_handle);
+    Event& event = Event::from(event_handle);
+    require_flags(flags, CU_EVENT_WAIT_EXTERNAL);
+    std::shared_ptr<Capture> capture = stream.capture();
+    if (capture == nullptr) capture = event.capture();
+    if (capture != nullptr) return capture->wait_for_event(stream, event, flags);
+    require(flags == 0, CUDA_ERROR_ILLEGAL_STATE, "only a stream that is being captured has external events");
+    event.hold_up(stream);
+}
+
+CUresult api::cuEventQuery(CUevent handle) {
+    const Event& event = observable(handle);
+    const hip::Error result = hip::EventQuery(event.hip_event());
+    if (result == hip::Error::not_ready) return CUDA_ERROR_NOT_READY;
+    event.context().note_wait_result(result);
+    event.context().after_wait();
+    return CUDA_SUCCESS;
+}
+
+void api::cuEventSynchronize(CUevent handle) {
+    const Event& event = observable(handle);
+    event.context().note_wait_result(hip::EventSynchronize(event.hip_event()));
+    event.context().after_wait();
+}
+
+void api::cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) {
+    float& result = deref(milliseconds);
+    check(hip::EventElapsedTime(&result, observable(start).hip_event(), observable(end).hip_event()));
+}
+
+void api::cuCtxRecordEvent(CUcontext context_handle, CUevent event_handle) {
+    Context& context = Context::usable(context_handle);
+    Event& event = Event::from(event_handle);
+    require(&event.context() == &context.home(), CUDA_ERROR_INVALID_HANDLE, "the event is another context's");
+    refuse_during_any_capture(context);
+    const std::vector<std::shared_ptr<Stream>> streams = context.all_streams();
+    const std::shared_ptr<Stream> joined = context.streams().create(CU_STREAM_NON_BLOCKING, 0);
+    for (const std::shared_ptr<Stream>& stream : streams) joined->wait_for(*stream);
+    event.record(*joined);
+    joined->retire();
+}
+
+void api::cuCtxWaitEvent(CUcontext context_handle, CUevent event_handle) {
+    Context& context = Context::usable(context_handle);
+    const Event& event = Event::from(event_handle);
+    refuse_during_any_capture(context);
+    require(event.capture() == nullptr, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the event is being captured");
+    context.streams().wait_for(event.hip_event());
+}
+
+}  // namespace zluda::driver

@@ -1,0 +1,104 @@
+#include "libcuda/stream/stream_set.h"
+
+#include "libcuda/context.h"
+#include "libcuda/stream/capture.h"
+#include "libcuda/stream/stream.h"
+#include "libcuda/thread_state.h"
+
+namespace zluda::driver {
+
+void StreamSet::open() { legacy_ = create(CU_STREAM_DEFAULT, 0); }
+
+void StreamSet::close() {
+    for (const std::shared_ptr<Stream>& stream : all()) stream->retire();
+    const std::lock_guard lock(mutex_);
+    streams_.clear();
+    legacy_ = nullptr;
+    gate_ = nullptr;
+}
+
+std::shared_ptr<Stream> StreamSet::create(unsigned flags, int priority) {
+    drop_finished();
+    auto stream = std::make_shared<Stream>(context_, flags, priority);
+    std::unique_lock lock(mutex_);
+    streams_.push_back(stream);
+    const std::shared_ptr<Stream> gate = gate_;
+    lock.unlock();
+    if (gate != nullptr && !gate->is_idle()) stream->wait_for(*gate);
+    return stream;
+}
+
+Stream& StreamSet::of_this_thread() {
+    struct LastUsed {
+        uint64_t context_id;
+        Stream* stream;
+    };
+    constinit static thread_local LastUsed last{};
+    if (last.context_id == context_.id() && this_thread.allocated_belongings != nullptr) return *last.stream;
+
+    std::vector<std::weak_ptr<Stream>>& own = this_thread.belongings().own_streams;
+    std::erase_if(own, [](const std::weak_ptr<Stream>& stream) { return stream.expired(); });
+    std::shared_ptr<Stream> found;
+    for (const std::weak_ptr<Stream>& entry : own) {
+        const std::shared_ptr<Stream> stream = entry.lock();
+        if (stream != nullptr && !stream->is_retired() && &stream->context() == &context_) found = stream;
+    }
+    if (found == nullptr) own.push_back(found = create(CU_STREAM_DEFAULT, 0));
+    last = {context_.id(), found.get()};
+    return *found;
+}
+
+std::vector<std::shared_ptr<Stream>> StreamSet::all() const {
+    const std::lock_guard lock(mutex_);
+    return streams_;
+}
+
+void StreamSet::drop_finished() {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(streams_,
+                  [](const std::shared_ptr<Stream>& stream) { return stream->is_retired() && stream->is_idle(); });
+}
+
+void StreamSet::refuse_legacy_during_capture() const {
+    if (!has_capturing_blocking_stream()) return;
+    for (const std::shared_ptr<Stream>& stream : all()) {
+        const std::shared_ptr<Capture> capture = stream->capture();
+        if (capture != nullptr && stream->is_blocking()) capture->invalidate();
+    }
+    fail(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream cannot be used while a blocking stream is captured");
+}
+
+void StreamSet::wait_for(hip::Event event) {
+    std::unique_lock lock(mutex_);
+    if (gate_ == nullptr) {
+        gate_ = std::make_shared<Stream>(context_, CU_STREAM_NON_BLOCKING, 0);
+        streams_.push_back(gate_);
+    }
+    lock.unlock();
+    for (const std::shared_ptr<Stream>& stream : all()) {
+        if (!stream->is_retired()) check(hip::StreamWaitEvent(stream->submit(), event, 0));
+    }
+}
+
+void StreamSet::order(Stream& stream, hip::Stream queue) {
+    if (&stream != legacy_.get()) {
+        const uint64_t legacy_work = legacy_->submissions_;
+        if (stream.awaited_legacy_work_ >= legacy_work) return;
+        legacy_->precede(queue);
+        stream.awaited_legacy_work_ = legacy_work;
+        return;
+    }
+    refuse_legacy_during_capture();
+    const uint64_t blocking_work = blocking_submissions_;
+    if (awaited_by_legacy_ >= blocking_work) return;
+    const std::lock_guard lock(mutex_);
+    for (const std::shared_ptr<Stream>& other : streams_) {
+        const uint64_t work = other->submissions_;
+        if (other == legacy_ || !other->is_blocking() || other->awaited_by_legacy_ == work) continue;
+        other->precede(queue);
+        other->awaited_by_legacy_ = work;
+    }
+    awaited_by_legacy_ = blocking_work;
+}
+
+}  // namespace zluda::driver

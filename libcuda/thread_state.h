@@ -1,0 +1,35 @@
+// What the driver keeps for each thread.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "libcuda/api.h"
+
+namespace zluda::driver {
+
+class Stream;
+
+/// Has no destructor: that would run before the main thread's exit handlers, which may still call CUDA.
+struct ThreadState {
+    /// Deleted when a thread other than the main one ends.
+    struct Belongings {
+        std::vector<CUcontext> covered_contexts;  ///< The context stack, but for its top.
+        std::vector<std::weak_ptr<Stream>> own_streams;
+    };
+
+    Belongings& belongings();
+
+    CUcontext context = nullptr;
+    int hip_device = 0;  ///< What hipSetDevice was last given.
+    bool default_stream_is_own = false;
+    bool in_host_function = false;
+
+    unsigned call_counter = 0;  ///< One more than the index of this thread's counter; see Call.
+    Belongings* allocated_belongings = nullptr;
+};
+
+constinit inline thread_local ThreadState this_thread;
+
+}  // namespace zluda::driver
