@@ -48,4 +48,11 @@ std::string Variable::unique_name() const {
     return owner == nullptr ? std::string(name) : concat(owner->name, ".", name, ".", ordinal);
 }
 
+std::string_view name_of(const Item& item) {
+    if (const auto* function = std::get_if<const Function*>(&item)) return (*function)->name;
+    if (const auto* variable = std::get_if<const Variable*>(&item)) return (*variable)->name;
+    if (const auto* alias = std::get_if<Alias>(&item)) return alias->name->name;
+    return {};
+}
+
 }  // namespace zluda::ptx

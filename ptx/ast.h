@@ -241,6 +241,9 @@ struct Section {
 
 using Item = std::variant<const Function*, const Variable*, Alias, Pragma, SourceFile, Section>;
 
+/// What the item declares or defines; empty for .pragma, .file and .section.
+std::string_view name_of(const Item& item);
+
 /// Owns its nodes. Names point into the Source, which must outlive it.
 struct Module {
     uint32_t version_major = 0;

@@ -59,10 +59,7 @@ Index::Index(const Source& source) : parser_(std::make_unique<Parser>(source, mo
     parser_->parse_module(Parser::Bodies::skip);
     diagnostics_ = parser_->take_diagnostics();
     for (size_t position = 0; position < module_.items.size(); ++position) {
-        const Item& item = module_.items[position];
-        if (const auto* function = std::get_if<const Function*>(&item)) items_[(*function)->name].push_back(position);
-        if (const auto* variable = std::get_if<const Variable*>(&item)) items_[(*variable)->name].push_back(position);
-        if (const auto* alias = std::get_if<Alias>(&item)) items_[alias->name->name].push_back(position);
+        items_[name_of(module_.items[position])].push_back(position);
     }
 }
 

@@ -36,6 +36,8 @@ public:
 
     /// Where `name` is declared, defined or made an alias: positions in Module::items.
     const std::vector<size_t>& items_of(std::string_view name) const;
+    /// Those of .file and .pragma.
+    const std::vector<size_t>& unnamed_items() const { return items_of(""); }
 
 private:
     Module module_;

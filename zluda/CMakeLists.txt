@@ -1,9 +1,11 @@
 add_executable(zluda
+  compile.cpp
+  fmt.cpp
   info.cpp
   launcher.cpp
   main.cpp
 )
-target_link_libraries(zluda PRIVATE CLI11::CLI11 support)
+target_link_libraries(zluda PRIVATE CLI11::CLI11 compiler_client dark_api support)
 target_compile_definitions(zluda PRIVATE ZLUDA_VERSION="${PROJECT_VERSION}")
 set_target_properties(zluda PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ZLUDA_BIN_DIR})
 # Optimising the command-line parser takes far longer than any command line does.

@@ -29,6 +29,8 @@ struct Command {
 };
 
 // Each is defined in the file of its name, and listed in main.cpp.
+Command compile_command();
+Command fmt_command();
 Command info_command();
 
 }  // namespace zluda::cli

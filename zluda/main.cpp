@@ -14,6 +14,8 @@ constexpr int kUsageError = 2;
 
 std::vector<Command> subcommands() {
     return {
+        compile_command(),
+        fmt_command(),
         info_command(),
     };
 }

@@ -72,6 +72,8 @@ public:
     std::vector<const VariableInfo*> constants() const;
     uint64_t constant_bank_size() const;
 
+    /// One kernel, with its modules cut down to what it reaches.
+    Request request(const KernelInfo& kernel, const Options& options) const;
     /// One kernel with all that it reaches, from the cache or else from the compiler process.
     Compiled compile(const KernelInfo& kernel, const Options& options) const;
 

@@ -1,0 +1,31 @@
+// Compiled kernels on disk, one file for each, named by a hash of all that went into it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "compiler/request.h"
+
+namespace zluda::compiler {
+
+/// Safe to share between threads and processes. The cache is only ever a help: nothing here throws for a folder that
+/// is missing, read-only or full, or for a damaged file.
+class Cache {
+public:
+    /// With an empty `folder`, nothing is kept.
+    Cache(std::string folder, std::string compiler_build_id);
+
+    /// SHA-256, in hexadecimal.
+    std::string key(const Request& request) const;
+
+    std::optional<Compiled> load(const std::string& key) const;
+    void store(const std::string& key, const Compiled& compiled) const;
+
+private:
+    std::string folder_of(const std::string& key) const;
+
+    std::string folder_;
+    std::string compiler_build_id_;
+};
+
+}  // namespace zluda::compiler

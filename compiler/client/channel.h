@@ -1,0 +1,20 @@
+// Messages over a stream socket: each is its length in 8 bytes, then its content.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace zluda::compiler {
+
+using Deadline = std::chrono::steady_clock::time_point;
+inline constexpr Deadline kNoDeadline = Deadline::max();
+
+enum class Transfer : uint8_t { done, closed, timed_out };
+
+/// Never raises SIGPIPE.
+Transfer send_message(int socket, std::string_view message, Deadline deadline);
+Transfer receive_message(int socket, std::string& message, Deadline deadline);
+
+}  // namespace zluda::compiler

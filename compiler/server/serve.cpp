@@ -1,0 +1,67 @@
+#include "compiler/server/serve.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <exception>
+
+#include "compiler/client/channel.h"
+#include "compiler/client/wire.h"
+#include "support/text.h"
+
+namespace zluda::compiler {
+namespace {
+
+using Compile = Compiled (*)(const Request&);
+
+constexpr int kSocket = STDIN_FILENO;
+/// LLVM recurses over long chains of instructions. Only the part that is touched takes memory.
+constexpr size_t kStackBytes = size_t{256} << 20;
+
+std::string answer(Compile compile, std::string_view question) {
+    try {
+        return encode(compile(decode_request(question)));
+    } catch (const CompileError& error) {
+        return encode(error);
+    } catch (const std::exception& error) {
+        return encode(CompileError(CompileError::Kind::internal, concat("the compiler failed: ", error.what())));
+    }
+}
+
+void* answer_all(void* compile) {
+    std::string question;
+    while (receive_message(kSocket, question, kNoDeadline) == Transfer::done) {
+        send_message(kSocket, answer(*static_cast<Compile*>(compile), question), kNoDeadline);
+    }
+    _exit(0);
+}
+
+}  // namespace
+
+int serve(Compile compile) {
+    struct stat input{};
+    if (fstat(kSocket, &input) != 0 || !S_ISSOCK(input.st_mode)) {
+        std::fputs("This program is started by libcuda.so.1. To compile a file, use `zluda compile`.\n", stderr);
+        return 2;
+    }
+    // A pipe that the program left open across exec would not reach its end while we hold it.
+    syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
+
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, kStackBytes);
+    pthread_t worker{};
+    if (pthread_create(&worker, &attributes, answer_all, static_cast<void*>(&compile)) != 0) {
+        std::fputs("There is no memory for the compiler's stack.\n", stderr);
+        return 1;
+    }
+    pollfd hangup{.fd = kSocket, .events = POLLRDHUP};
+    while (poll(&hangup, 1, -1) <= 0) continue;
+    _exit(0);
+}
+
+}  // namespace zluda::compiler
