@@ -2,6 +2,11 @@
 set(ZLUDA_DEPS_DIR "$ENV{HOME}/.cache/zluda-cpp/deps" CACHE PATH "Packages from conda-forge")
 set(ZLUDA_HIP_PREFIX "${ZLUDA_DEPS_DIR}/hip" CACHE PATH "The HIP runtime that runs on the software GPU")
 
+if(ZLUDA_CONDA_TOOLCHAIN)
+  include_directories(SYSTEM ${ZLUDA_CONDA_TOOLCHAIN}/include)
+  link_directories(${ZLUDA_CONDA_TOOLCHAIN}/lib)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 find_package(LLVM REQUIRED CONFIG HINTS /usr/lib/llvm-22)
