@@ -46,13 +46,14 @@ class Header:
 class Reader:
     clang: str
     include_dirs: tuple[Path, ...]
+    language: str = "c"  # Or "c++", for a header that declares some of its C functions only to C++.
 
     def read(self, name: str, defines: Iterable[str] = ()) -> Header:
         """Everything that `#include <name>` declares."""
         # Preprocessing first drops the comments, which would be most of the tree.
         text = self._preprocess(name, defines, "-P")
-        tree = json.loads(self._run(text, "-fsyntax-only", "-w", "-Xclang", "-ast-dump=json"))
-        return _header(tree["inner"])
+        tree = json.loads(self._run(text, "-fsyntax-only", "-Wno-everything", "-Xclang", "-ast-dump=json"))
+        return _header(_top_level(tree))
 
     def macros(self, name: str, defines: Iterable[str] = ()) -> dict[str, str]:
         """The macros without parameters, unexpanded."""
@@ -64,12 +65,18 @@ class Reader:
         return self._run(f"#include <{name}>\n", "-E", mode, *options)
 
     def _run(self, source: str, *options: str) -> str:
-        command = [self.clang, "-x", "c", *options, "-"]
+        command = [self.clang, "-x", self.language, *options, "-"]
         return subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def _children(node: Node, kind: str) -> list[Node]:
     return [child for child in node.get("inner", ()) if child.get("kind") == kind]
+
+
+def _top_level(node: Node) -> list[Node]:
+    """The declarations of a file, with those inside `extern "C"`."""
+    children = node.get("inner", ())
+    return [each for child in children for each in (_top_level(child) if child["kind"] == "LinkageSpecDecl" else [child])]
 
 
 def _function(node: Node) -> Function:
@@ -84,7 +91,7 @@ def _record(node: Node) -> Record:
     fields = []
     defined_in_place = None
     for child in node.get("inner", ()):
-        if child["kind"] == "RecordDecl" and child.get("completeDefinition"):
+        if child["kind"].endswith("RecordDecl") and child.get("completeDefinition"):
             defined_in_place = _record(child)
         elif child["kind"] == "FieldDecl":
             fields.append(Variable(child.get("name", ""), child["type"]["qualType"], defined_in_place))
@@ -115,9 +122,9 @@ def _header(declarations: list[Node]) -> Header:
     for node in declarations:
         if node.get("isImplicit"):
             continue
-        if node["kind"] == "FunctionDecl":
+        if node["kind"] == "FunctionDecl" and not _children(node, "CompoundStmt"):
             header.functions[node["name"]] = _function(node)
-        elif node["kind"] == "RecordDecl" and node.get("completeDefinition"):
+        elif node["kind"].endswith("RecordDecl") and node.get("completeDefinition"):
             records[node["id"]] = _record(node)
             if "name" in node:
                 header.records[f"{node['tagUsed']} {node['name']}"] = records[node["id"]]

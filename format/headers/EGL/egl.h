@@ -1,0 +1,4 @@
+// All that cudaEGL.h needs of EGL.
+#pragma once
+
+typedef int EGLint;

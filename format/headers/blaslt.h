@@ -1,0 +1,5 @@
+#pragma once
+
+#include "format/headers/halves.h"
+
+#include <cublasLt.h>
