@@ -20,3 +20,6 @@ endforeach()
 
 # With this as LD_PRELOAD, a native HIP program runs on the software GPU.
 set(ZLUDA_SOFTGPU_PRELOAD $<TARGET_FILE:softgpu>:$<TARGET_FILE:comgr_shim> PARENT_SCOPE)
+
+add_executable(trace_overhead trace_overhead.cpp)
+target_link_libraries(trace_overhead PRIVATE cuda)

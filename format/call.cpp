@@ -90,14 +90,13 @@ public:
         case Kind::address: return writer_.address(load_unsigned(type, data));
         case Kind::characters:
             return returned_ ? writer_.string(bytes.substr(0, bytes.find('\0'))) : writer_.bytes(bytes);
-        case Kind::uuid: return uuid(static_cast<const uint8_t*>(data));
+        case Kind::uuid: return writer_.uuid(static_cast<const uint8_t*>(data));
         case Kind::luid: return luid(load<std::array<uint32_t, 2>>(data));
         case Kind::bytes: return writer_.bytes(bytes);
         case Kind::string:
         case Kind::pointer:
         case Kind::variant: return pointer(type, load_unsigned(type, data), hints);
-        case Kind::array:
-            return elements(*type.element, bytes.data(), type.size / type.element->size, hints);
+        case Kind::array: return elements(*type.element, bytes.data(), type.size / type.element->size, hints);
         case Kind::structure:
             writer_.begin_struct();
             fields({type.fields, bytes.data()});
@@ -146,18 +145,6 @@ private:
     void enumeration(const Type& type, int64_t number) {
         const char* name = enumerator_name(type, number);
         name != nullptr ? writer_.symbol(name) : writer_.number(number);
-    }
-
-    void uuid(const uint8_t* bytes) {
-        constexpr std::string_view kDigits = "0123456789ABCDEF";
-        char text[] = "{xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx}";
-        unsigned digit = 0;
-        for (char& place : text) {
-            if (place != 'x') continue;
-            place = kDigits[digit % 2 == 0 ? bytes[digit / 2] >> 4 : bytes[digit / 2] & 0xf];
-            ++digit;
-        }
-        writer_.symbol(text);
     }
 
     void luid(std::array<uint32_t, 2> halves) {
@@ -210,9 +197,7 @@ private:
 
 }  // namespace
 
-bool Call::succeeded() const {
-    return result != nullptr && (!function->returns_status || load<int32_t>(result) == 0);
-}
+bool Call::succeeded() const { return result != nullptr && (!function->returns_status || load<int32_t>(result) == 0); }
 
 void write_arguments(Writer& writer, const Call& call) {
     Printer(writer, call).fields({.fields = call.function->parameters, .arguments = call.arguments});

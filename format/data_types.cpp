@@ -70,7 +70,8 @@ bool same_but_for_case(std::string_view left, std::string_view right) {
 long double Encoding::decode(uint64_t pattern) const {
     if (kind == unsigned_integer) return pattern;
     if (kind == signed_integer) return static_cast<int64_t>(pattern << (64 - bits)) >> (64 - bits);
-    if (kind == power_of_two) return pattern == low_bits(bits) ? NAN : std::ldexp(1.0L, static_cast<int>(pattern) - 127);
+    if (kind == power_of_two)
+        return pattern == low_bits(bits) ? NAN : std::ldexp(1.0L, static_cast<int>(pattern) - 127);
 
     const unsigned exponent_bits = bits - 1 - mantissa_bits;
     const uint64_t magnitude = pattern & low_bits(bits - 1);
@@ -89,7 +90,7 @@ long double Encoding::decode(uint64_t pattern) const {
 uint64_t DataType::pattern_at(std::string_view data, uint64_t index) const {
     const uint64_t first_bit = index * encoding.bits;
     uint64_t word = 0;
-    data.copy(reinterpret_cast<char*>(&word), sizeof(word), first_bit / 8);
+    data.copy(reinterpret_cast<char*>(&word), sizeof(word), std::min(first_bit / 8, data.size()));
     return word >> (first_bit % 8) & low_bits(encoding.bits);
 }
 

@@ -48,6 +48,7 @@ struct DataType {
 
     unsigned bits() const { return parts * encoding.bits; }
     /// The bits of the `index`-th real number in `data`. Types under 8 bits are packed, from the low bit up.
+    /// Past the end of `data` there are zeros.
     uint64_t pattern_at(std::string_view data, uint64_t index) const;
 };
 

@@ -1,11 +1,13 @@
 #include "format/readable.h"
 
 #include <pthread.h>
-#include <sys/uio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
+#include <utility>
 
 namespace zluda::format {
 namespace {
@@ -38,11 +40,13 @@ bool is_in_a_live_frame(uintptr_t start, uintptr_t end) {
 
 bool MemoryProbe::page_is_readable(uintptr_t page) {
     if (page == good_page_) return true;
-    // The kernel reports what would be a fault for us. Device memory fails too.
-    char byte = 0;
-    const iovec local{&byte, 1};
-    const iovec remote{reinterpret_cast<void*>(page), 1};
-    if (process_vm_readv(getpid(), &local, 1, &remote, 1, 0) != 1) return false;
+    // The kernel reads the signal set before it rejects the request, and reports what would be a fault for us. No other
+    // system call tells that so cheaply.
+    constexpr int kNoSuchRequest = -1;
+    constexpr size_t kSignalSetBytes = 8;
+    const int saved_errno = errno;
+    syscall(SYS_rt_sigprocmask, kNoSuchRequest, page, nullptr, kSignalSetBytes);
+    if (std::exchange(errno, saved_errno) != EINVAL || page == 0) return false;
     good_page_ = page;
     return true;
 }

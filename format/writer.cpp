@@ -121,6 +121,18 @@ void Writer::bytes(std::string_view value) {
     quote_in_json();
 }
 
+void Writer::uuid(const uint8_t* value) {
+    constexpr std::string_view kDigits = "0123456789ABCDEF";
+    char text[] = "{xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx}";
+    unsigned digit = 0;
+    for (char& place : text) {
+        if (place != 'x') continue;
+        place = kDigits[digit % 2 == 0 ? value[digit / 2] >> 4 : value[digit / 2] & 0xf];
+        ++digit;
+    }
+    symbol(text);
+}
+
 void Writer::symbol(std::string_view name) {
     begin_item();
     quote_in_json();

@@ -36,6 +36,8 @@ public:
     void address(uint64_t value);
     /// `0x` and two digits for each byte, the last byte first.
     void bytes(std::string_view value);
+    /// 16 bytes, in upper case and in braces.
+    void uuid(const uint8_t* value);
     /// Text that needs no escaping, such as the name of an enumerator. It has quotes only in JSON.
     void symbol(std::string_view name);
     /// Any bytes: quoted and escaped.

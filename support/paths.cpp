@@ -3,18 +3,14 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <cstdlib>
 #include <filesystem>
+
+#include "support/environment.h"
 
 namespace zluda::paths {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
 
 fs::path own_binary() {
     Dl_info info{};

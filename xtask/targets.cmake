@@ -33,9 +33,16 @@ function(zluda_guest_library target exports)
   endif()
 endfunction()
 
-# The targets that have been defined so far in `folder` and the folders below it.
+# The programs and libraries that have been defined so far in `folder` and the folders below it.
 function(zluda_targets_below folder result)
-  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  set(targets "")
+  get_directory_property(defined DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS defined)
+    get_target_property(type ${target} TYPE)
+    if(NOT type STREQUAL "UTILITY")
+      list(APPEND targets ${target})
+    endif()
+  endforeach()
   get_directory_property(children DIRECTORY ${folder} SUBDIRECTORIES)
   foreach(child IN LISTS children)
     zluda_targets_below(${child} child_targets)

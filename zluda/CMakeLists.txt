@@ -4,8 +4,9 @@ add_executable(zluda
   info.cpp
   launcher.cpp
   main.cpp
+  replay.cpp
 )
-target_link_libraries(zluda PRIVATE CLI11::CLI11 compiler_client dark_api support)
+target_link_libraries(zluda PRIVATE CLI11::CLI11 compiler_client dark_api hip_loader support trace_replay)
 target_compile_definitions(zluda PRIVATE ZLUDA_VERSION="${PROJECT_VERSION}")
 set_target_properties(zluda PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ZLUDA_BIN_DIR})
 # Optimising the command-line parser takes far longer than any command line does.

@@ -32,5 +32,6 @@ struct Command {
 Command compile_command();
 Command fmt_command();
 Command info_command();
+Command replay_command();
 
 }  // namespace zluda::cli

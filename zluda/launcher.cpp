@@ -6,9 +6,15 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <memory>
 
+#include "ext/hip/loader.h"
+#include "support/environment.h"
+#include "support/log.h"
 #include "support/paths.h"
+#include "zluda_trace/real_library.h"
+#include "zluda_trace/settings.h"
 
 namespace zluda::cli {
 namespace {
@@ -18,15 +24,72 @@ constexpr int kLauncherFailed = 125;
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 
+/// An option that only sets one of the tracer's variables. Each implies tracing.
+struct TraceOption {
+    const char* name;
+    const char* variable;
+    const char* help;
+    std::string value;
+};
+
 struct Settings {
     std::vector<std::string> program;
     bool check = false;
+    bool trace = false;
+    bool trace_ours = false;
+    bool trace_nvidia = false;
+    std::vector<TraceOption> trace_options = {
+        {"--trace-output", "ZLUDA_TRACE_OUTPUT", "Any of stderr,text,json,timeline; the default is stderr,text"},
+        {"--trace-only", "ZLUDA_TRACE_ONLY", "Log only the functions that match this regular expression"},
+        {"--trace-except", "ZLUDA_TRACE_EXCEPT", "Do not log the functions that match this regular expression"},
+        {"--dump", "ZLUDA_DUMP", "Dump the launches of the kernels that match this regular expression"},
+        {"--dump-limit", "ZLUDA_DUMP_LIMIT", "Stop dumping at this many MiB (1024)"},
+        {"--log-dir", "ZLUDA_LOG_DIR", "Make the run's folder here"},
+    };
 };
 
+void set(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
+
 void search_first(const std::string& folder) {
+    if (folder.find_first_of(":;") != std::string::npos) {
+        throw std::runtime_error(concat("LD_LIBRARY_PATH cannot name ", folder, "; move it to a path without : or ;"));
+    }
     // An empty entry would stand for the current directory.
-    const char* rest = std::getenv("LD_LIBRARY_PATH");
-    setenv("LD_LIBRARY_PATH", (rest != nullptr && *rest != '\0' ? folder + ":" + rest : folder).c_str(), 1);
+    const std::string rest = variable("LD_LIBRARY_PATH");
+    set("LD_LIBRARY_PATH", rest.empty() ? folder : folder + ":" + rest);
+}
+
+/// Returns whether anything asks for the tracer.
+bool pass_trace_options(const Settings& settings) {
+    bool wanted = settings.trace || settings.trace_ours || settings.trace_nvidia;
+    for (const TraceOption& option : settings.trace_options) {
+        if (option.value.empty()) continue;
+        set(option.variable, option.value);
+        wanted = true;
+    }
+    return wanted;
+}
+
+void set_up_tracer(const Settings& settings) {
+    // Whoever asks only for dumps does not want every call on the terminal.
+    const bool only_dumps = !settings.trace && !settings.trace_ours && !variable("ZLUDA_DUMP").empty();
+    if (only_dumps && variable("ZLUDA_TRACE_OUTPUT").empty()) set("ZLUDA_TRACE_OUTPUT", "text");
+    // The program and its children may change their directory.
+    if (const std::string folder = trace::Settings::from_environment().log_dir; !folder.empty()) {
+        set("ZLUDA_LOG_DIR", std::filesystem::absolute(folder));
+    }
+    if (settings.trace_ours || variable("ZLUDA_CUDA_LIB").empty()) {
+        set("ZLUDA_CUDA_LIB", settings.trace_nvidia ? trace::nvidia_driver_path() : trace::own_driver_path());
+    }
+    search_first(paths::libraries() + "/trace");
+}
+
+/// If something is wrong with the device, libcuda says so when the program first needs it.
+void announce_software_gpu() {
+    const hip::Choice choice = hip::choose();
+    if (choice.software && choice.error.empty() && log::enabled(log::Level::error)) {
+        std::fputs("zluda: running on the software GPU, which executes AMD machine code on the CPU\n", stderr);
+    }
 }
 
 int execute(std::vector<std::string> program) {
@@ -34,15 +97,25 @@ int execute(std::vector<std::string> program) {
     arguments.reserve(program.size() + 1);
     for (std::string& argument : program) arguments.push_back(argument.data());
     arguments.push_back(nullptr);
-    execvp(arguments[0], arguments.data());
+    execvp(program[0].c_str(), arguments.data());
     const int cause = errno;
-    std::fprintf(stderr, "zluda: error: cannot run %s: %s\n", arguments[0], std::strerror(cause));
+    std::fprintf(stderr, "zluda: error: cannot run %s: %s\n", program[0].c_str(), std::strerror(cause));
     return cause == ENOENT ? kNotFound : kCannotExecute;
 }
 
 int launch(const Settings& settings) {
-    search_first(paths::libraries());
-    if (settings.check) setenv("ZLUDA_SOFTGPU_CHECK", "1", 1);
+    if (settings.trace_nvidia && (settings.trace_ours || settings.check)) {
+        throw std::invalid_argument(
+            "--nvidia-trace runs on NVIDIA's driver, so it rules out --zluda-trace and --check");
+    }
+    if (settings.check) {
+        set("ZLUDA_SOFTGPU_CHECK", "1");
+        if (!variable("ZLUDA_DEVICE").starts_with("soft")) set("ZLUDA_DEVICE", "soft");
+    }
+    if (!settings.trace_nvidia) search_first(paths::libraries());
+    const bool traced = pass_trace_options(settings);
+    if (traced) set_up_tracer(settings);
+    if (!traced || variable("ZLUDA_CUDA_LIB") == trace::own_driver_path()) announce_software_gpu();
     return execute(settings.program);
 }
 
@@ -50,9 +123,16 @@ int launch(const Settings& settings) {
 
 Command launcher_command(std::vector<std::string> program) {
     auto settings = std::make_shared<Settings>(Settings{.program = std::move(program)});
+    std::vector<Option> options = {
+        {"--check", "Report kernels' bad memory accesses; runs on the software GPU", &settings->check},
+        {"--trace", "Log every CUDA call", &settings->trace},
+        {"--zluda-trace", "The same, on our driver whatever ZLUDA_CUDA_LIB says", &settings->trace_ours},
+        {"--nvidia-trace", "The same, on NVIDIA's driver", &settings->trace_nvidia},
+    };
+    for (TraceOption& option : settings->trace_options) options.push_back({option.name, option.help, &option.value});
     return {
         .summary = "Runs unmodified CUDA programs on AMD GPUs, or on a software GPU where there is none.",
-        .options = {{"--check", "Report bad memory accesses of kernels (on the software GPU)", &settings->check}},
+        .options = options,
         .run = [settings] { return launch(*settings); },
         .error_status = kLauncherFailed,
     };

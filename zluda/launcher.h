@@ -15,7 +15,9 @@ Environment:
   ZLUDA_DEVICE     auto (the default), amd, soft or soft:ARCH
   ZLUDA_CC         the compute capability to present (8.6)
   ZLUDA_LOG        trace, debug, info, warning, error (the default) or off
-  ZLUDA_CACHE_DIR  where compiled kernels are kept)";
+  ZLUDA_CACHE_DIR  where compiled kernels are kept
+  ZLUDA_LOG_DIR    where each traced run makes its folder
+  ZLUDA_CUDA_LIB   the libcuda.so.1 to trace, or to replay on)";
 
 /// Running it replaces this process with `program`, so the exit status, signals and streams are the program's own.
 Command launcher_command(std::vector<std::string> program);

@@ -17,6 +17,7 @@ std::vector<Command> subcommands() {
         compile_command(),
         fmt_command(),
         info_command(),
+        replay_command(),
     };
 }
 

@@ -1,0 +1,1 @@
+zluda_test(support_test SOURCES support_test.cpp LIBRARIES support)

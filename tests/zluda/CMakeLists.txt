@@ -1,0 +1,12 @@
+zluda_cuda_program(stages SOURCES programs/stages.cu FLAGS -arch=sm_86)
+zluda_cuda_program(stages_shared SOURCES programs/stages.cu FLAGS -arch=compute_86 -cudart shared)
+zluda_cuda_program(bad_access SOURCES programs/bad_access.cu FLAGS -arch=compute_86 -lineinfo)
+zluda_cuda_program(machine_code_only SOURCES programs/machine_code_only.cu FLAGS -gencode arch=compute_86,code=sm_86)
+
+# The end-to-end tests in test_NAME.py.
+function(zluda_end_to_end_test name)
+  zluda_command_test(zluda_${name} ${CMAKE_COMMAND} -E env ZLUDA_BUILD_DIR=${CMAKE_BINARY_DIR}
+                     ZLUDA_CUDA_HOME=${ZLUDA_CUDA_BIN_DIR}/.. ${Python3_EXECUTABLE} -m unittest test_${name})
+  set_tests_properties(zluda_${name} PROPERTIES WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()
+

@@ -19,6 +19,7 @@ WRAPPERS = r"CUlaunchAttribute(_st)?"
 NOT_FOLLOWED = [
     (r".*", r"kernelParams|extra"),
     (r".*", r"phGraph_out|dstActBytes|caller_info"),
+    (r"dark::.*", r"answer|unused"),
     (r"cuPointerGetAttributes|cuMemRangeGetAttributes", r"data"),
     (r"cuGraphInstantiate.*", r"logBuffer|phErrorNode"),  # Set only on failure,
     (r"cuMem.*Batch.*", r"failIdx|errorIndex"),

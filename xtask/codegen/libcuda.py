@@ -98,6 +98,18 @@ def api_header(surface: Surface) -> str:
     return "\n".join([*lines, "}", ""])
 
 
+def _logged(symbol: str, revision: Revision, body: str) -> str:
+    """An exported function, which logs its call at the trace level."""
+    names = [each.name for each in revision.declaration.parameters] if revision.declaration else []
+    addresses = ", ".join(f"&{name}" for name in names if _is_declarable(revision))
+    return (
+        f"ZLUDA_EXPORT CUresult {symbol}({_parameter_list(revision)}) {{ "
+        f"const CUresult zluda_status = [&] {{ {body} }}(); "
+        f'if (zluda::log::enabled(zluda::log::Level::trace)) log_call("{symbol}", {{{addresses}}}, zluda_status); '
+        "return zluda_status; }"
+    )
+
+
 def _exports(library: Library, revision: Revision) -> list[str]:
     symbol, parameters = revision.symbol, _parameter_list(revision)
     call = library.call_for(revision)
@@ -105,12 +117,12 @@ def _exports(library: Library, revision: Revision) -> list[str]:
         refusal = library.refusal_for(revision)
         body = f'return refuse("{symbol}", {refusal.error}, "{refusal.reason}");'
         names = filter(None, (symbol, revision.per_thread_symbol))
-        return [f"ZLUDA_EXPORT CUresult {name}({parameters}) {{ {body} }}" for name in names]
+        return [_logged(name, revision, body) for name in names]
 
     guard = "" if _WORK_BEFORE_INIT.fullmatch(revision.base) else "const Call call; "
     body = f"return {call};" if revision.base in _RETURN_STATUS else f"{call}; return CUDA_SUCCESS;"
     handler = f'catch (...) {{ return report_failure("{symbol}"); }}'
-    lines = [f"ZLUDA_EXPORT CUresult {symbol}({parameters}) try {{ {guard}{body} }} {handler}"]
+    lines = [_logged(symbol, revision, f"try {{ {guard}{body} }} {handler}")]
     if revision.per_thread_symbol and revision.declaration:
         forwarded = f"{symbol}({', '.join(each.name for each in revision.declaration.parameters)})"
         body = f"const PerThreadDefaultStream scope; return {forwarded};"
@@ -121,6 +133,7 @@ def _exports(library: Library, revision: Revision) -> list[str]:
 def exports_source(library: Library) -> str:
     revisions = _all_revisions(library.surface)
     lines = [_NOTICE, '#include "libcuda/entry.h"', '#include "libcuda/generated_tables.h"', ""]
+    lines += ['#include "libcuda/call_log.h"', '#include "support/log.h"', ""]
     lines += ['#pragma GCC diagnostic ignored "-Wunused-parameter"', "using namespace zluda::driver;", ""]
     lines += ['#define ZLUDA_EXPORT extern "C" __attribute__((visibility("default")))']
     lines += [line for revision in revisions for line in _exports(library, revision)]

@@ -1,0 +1,37 @@
+"""Each bad input gives the right CUDA error, and one message with the cause and the remedy."""
+
+import shutil
+
+from harness import LIBRARIES, PROGRAMS, Case, messages, script
+
+
+class BadInput(Case):
+    def one_message(self, result):
+        self.assertEqual(len(messages(result)), 1, result.stderr)
+        return result.stderr
+
+    def test_malformed_ptx(self):
+        result = self.zluda("--", *script('start(); print(load(HEADER + b".entry k() {\\n  frobnicate.u32;\\n}")[0])'))
+        self.assertEqual(result.stdout, "218\n")  # CUDA_ERROR_INVALID_PTX
+        self.assertRegex(self.one_message(result), r":5:3: .*\n.*frobnicate")
+
+    def test_cut_off_fat_binary(self):
+        program = (PROGRAMS / "stages").read_bytes()
+        start = program.index(bytes.fromhex("50ed55ba01001000"))
+        (self.folder / "cut.fatbin").write_bytes(program[start : start + 100])
+        result = self.zluda("--", *script('start(); print(cu.cuModuleLoad(byref(c_void_p()), b"cut.fatbin"))'))
+        self.assertEqual(result.stdout, "200\n")  # CUDA_ERROR_INVALID_IMAGE
+        self.assertIn("cut off", self.one_message(result))
+
+    def test_program_without_ptx(self):
+        result = self.zluda("--", PROGRAMS / "machine_code_only")
+        self.assertEqual(result.stdout, "cudaErrorNoKernelImageForDevice\n")
+        self.assertRegex(self.one_message(result), r"PTX.*compute_")
+
+    def test_missing_hip(self):
+        libraries = self.folder / "lib/zluda"
+        libraries.mkdir(parents=True)
+        shutil.copy(LIBRARIES / "libcuda.so.1", libraries)
+        result = self.run_command(*script("print(cu.cuInit(0), cu.cuInit(0))"), LD_LIBRARY_PATH=libraries)
+        self.assertEqual(result.stdout, "100 100\n")  # CUDA_ERROR_NO_DEVICE
+        self.assertRegex(self.one_message(result), r"HIP runtime is missing.*xtask")

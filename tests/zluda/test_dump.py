@@ -1,0 +1,134 @@
+"""Dumps, and `zluda replay`. h100_dump is programs/stages.cu, recorded on an NVIDIA H100."""
+
+import json
+import os
+import shutil
+
+from harness import HERE, PROGRAMS, Case, script
+
+ALL_MATCH = "5 matched, 0 differed, 0 skipped\n"
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
+
+
+class Recording(Case):
+    def dump(self, pattern, *rest):
+        self.result = self.zluda("--dump", pattern, *rest)
+        (run,) = (self.folder / "zluda-logs").iterdir()
+        return run, sorted(run.glob("launch_*"))
+
+    def test_what_is_recorded_replays(self):
+        run, launches = self.dump(".", "--", PROGRAMS / "stages")
+        self.assertEqual(self.result.stdout, "PASS\n")
+        self.assertIn("dumped 5 of 5 launches", self.result.stderr)
+        self.assertTrue(self.zluda("replay", run).stdout.endswith(ALL_MATCH))
+
+        self.assertIn(".entry fill", (launches[0] / "kernel.ptx").read_text())
+        self.assertIn("amdgpu_kernel", (launches[0] / "kernel.ll").read_text())
+        self.assertIn("s_endpgm", (launches[0] / "kernel.s").read_text())
+
+        fill, _, walk, *_ = (json.loads((launch / "launch.json").read_text()) for launch in launches)
+        self.assertEqual((fill["grid"], fill["block"]), ([1, 1, 1], [128, 1, 1]))
+        self.assertEqual(fill["arguments"][2], {"type": "f32", "offset": 12, "bytes": "00002040"})
+        # `walk` reaches the values only through the nodes, and finds them as `fill` left them.
+        filled, walked = (next(b for b in launch["buffers"] if b["size"] == 384) for launch in (fill, walk))
+        self.assertEqual(walked["before"], filled["after"])
+        self.assertNotEqual(walked["after"], walked["before"])
+
+    def test_the_pattern_may_match_the_demangled_name(self):
+        _, launches = self.dump("^lists::walk", "--", PROGRAMS / "stages")
+        self.assertEqual([launch.name[:13] for launch in launches], ["launch_000003"])
+
+    def test_stops_at_the_limit_with_one_warning(self):
+        _, launches = self.dump(".", "--dump-limit", "0", "--", PROGRAMS / "stages")
+        self.assertEqual((self.result.stdout, launches), ("PASS\n", []))
+        self.assertEqual(self.result.stderr.count("--dump-limit"), 1)
+
+    def test_a_kernel_name_cannot_shape_the_path(self):
+        body = """
+            start()
+            name = b"$" + b"long" * 200
+            assert launch(load(HEADER + b".entry " + name + b"() { ret; }")[1], name) == 0
+        """
+        run, launches = self.dump(".", "--", *script(body))
+        self.assertRegex(launches[0].name, r"^launch_000001_[a-z_]{64}$")
+        self.assertIn("1 matched", self.zluda("replay", run).stdout)
+
+    def test_a_launch_that_fails_keeps_its_inputs(self):
+        body = 'start(); launch(load(HEADER + b".entry k() { trap; }")[1], b"k")'
+        run, launches = self.dump(".", "--", *script(body))
+        self.assertRegex(json.loads((launches[0] / "launch.json").read_text())["outcome"], "^CUDA_ERROR_")
+        self.assertIn("launch 1 DIFFERS", self.zluda("replay", run, status=1).stdout)
+
+    def test_leaves_a_capture_alone(self):
+        body = """
+            start()
+            stream, function, graph = c_void_p(), c_void_p(), c_void_p()
+            cu.cuModuleGetFunction(byref(function), load(HEADER + b".entry k() { ret; }")[1], b"k")
+            cu.cuStreamCreate(byref(stream), 0)
+            run = lambda: cu.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, None, None)
+            print(cu.cuStreamBeginCapture_v2(stream, 0), run(), cu.cuStreamEndCapture(stream, byref(graph)), run())
+        """
+        run, launches = self.dump(".", "--", *script(body))
+        self.assertEqual(self.result.stdout, "0 0 0 0\n")
+        self.assertEqual([launch.name for launch in launches], ["launch_000002_k"])
+        self.assertIn("launch 1 is not dumped: a stream is being captured", (run / "log.txt").read_text())
+
+
+class Replay(Case):
+    def setUp(self):
+        super().setUp()
+        self.dumps = shutil.copytree(HERE / "h100_dump", self.folder / "run")
+        self.launches = sorted(self.dumps.glob("launch_*"))
+
+    def refusal(self):
+        return self.zluda("replay", self.dumps, status=2).stderr
+
+    def test_we_match_the_h100(self):
+        shown = self.zluda("replay", self.dumps).stdout
+        self.assertTrue(shown.startswith("recorded on NVIDIA H100"))
+        self.assertTrue(shown.endswith(ALL_MATCH))
+
+    def test_one_launch_alone(self):
+        self.assertIn("1 matched, 0 differed", self.zluda("replay", self.launches[3]).stdout)
+
+    def test_an_altered_instruction_is_pinned_to_its_launch(self):
+        edit(self.launches[2] / "kernel.ptx", "xor.b32", "or.b32")
+        shown = self.zluda("replay", self.dumps, "--type", "CUDA_R_32I", status=1).stdout
+        self.assertIn("launch 2 matches: chain\nlaunch 3 DIFFERS: lists::walk(Node const*)\n", shown)
+        self.assertIn("(reached through memory, 384 bytes)", shown)
+        self.assertIn("[1] recorded 91 (0x5b), replayed 95 (0x5f)", shown)
+        self.assertTrue(shown.endswith("2 matched, 1 differed, 0 skipped, 2 not run\n"))
+
+        self.assertIn("4 matched, 1 differed", self.zluda("replay", self.dumps, "--keep-going", status=1).stdout)
+        self.assertTrue(self.zluda("replay", self.dumps, "--type=s32", "--tolerance=100").stdout.endswith(ALL_MATCH))
+
+    def test_refuses_a_newer_version(self):
+        edit(self.launches[0] / "launch.json", '"version": 1', '"version": 2')
+        self.assertRegex(self.refusal(), "launch.json: it has format version 2.*newer zluda")
+
+    def test_refuses_a_cut_off_record(self):
+        os.truncate(self.launches[4] / "launch.json", 200)
+        self.assertIn("launch.json: it is cut off", self.refusal())
+
+    def test_refuses_a_cut_off_or_missing_buffer(self):
+        buffer = self.dumps / "buffers/000001.zst"
+        os.truncate(buffer, buffer.stat().st_size - 1)
+        self.assertIn("000001.zst: it is cut off", self.refusal())
+        buffer.unlink()
+        self.assertIn("the dump is incomplete", self.refusal())
+
+    def test_refuses_a_path_that_leaves_the_dump(self):
+        edit(self.launches[0] / "launch.json", '"kernel.ptx"', '"../kernel.ptx"')
+        self.assertIn("not a plain file name", self.refusal())
+
+    def test_refuses_ptx_that_an_edit_has_broken(self):
+        edit(self.launches[0] / "kernel.ptx", "ret;", "return;")
+        self.assertIn("cannot load the PTX in", self.refusal())
+
+    def test_points_from_the_log_folder_to_its_runs(self):
+        self.assertIn(f"name one run: {self.dumps}", self.zluda("replay", self.folder, status=2).stderr)

@@ -1,0 +1,173 @@
+#include "zluda_trace/dump/launch_record.h"
+
+#include <cxxabi.h>
+#include <zstd.h>
+
+#include <charconv>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "support/text.h"
+
+namespace zluda::trace {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr const char* kFormat = "zluda-launch";
+// CUDA allows 32 KiB.
+constexpr uint64_t kMaxArgumentBytes = 1 << 20;
+constexpr uint64_t kMaxAddress = uint64_t{1} << 57;
+
+std::string to_hex(std::string_view bytes) {
+    std::string digits;
+    for (const unsigned char byte : bytes) digits += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 0xf]};
+    return digits;
+}
+
+uint64_t parse_hex(std::string_view digits) {
+    uint64_t value = 0;
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value, 16);
+    if (error != std::errc() || end != digits.end()) throw DumpError(concat("'", digits, "' is not hexadecimal"));
+    return value;
+}
+
+std::string from_hex(std::string_view digits) {
+    if (digits.size() % 2 != 0) throw DumpError("an argument has an odd number of digits");
+    std::string bytes;
+    for (size_t at = 0; at < digits.size(); at += 2) bytes += static_cast<char>(parse_hex(digits.substr(at, 2)));
+    return bytes;
+}
+
+/// A dump may come from a stranger: it must not name files outside its folder.
+std::string file_name(const Json& value) {
+    std::string name = value;
+    if (name.find('/') != std::string::npos) throw DumpError(concat("'", name, "' is not a plain file name"));
+    return name;
+}
+
+LaunchRecord::Buffer parse_buffer(const Json& json) {
+    const std::string address = json.at("address");
+    return {.address = parse_hex(address.starts_with("0x") ? address.substr(2) : address),
+            .size = json.at("size"),
+            .global = json.at("global"),
+            .before = file_name(json.at("before")),
+            .after = file_name(json.at("after"))};
+}
+
+void check_ranges(const LaunchRecord& record) {
+    uint64_t end = 0;
+    for (const LaunchRecord::Buffer& buffer : record.buffers) {
+        if (buffer.address < end || buffer.address > kMaxAddress || buffer.size > kMaxAddress || buffer.size == 0) {
+            throw DumpError(concat("the buffer at ", Hex{buffer.address}, " is out of order or of an impossible size"));
+        }
+        end = buffer.address + buffer.size;
+    }
+    for (const LaunchRecord::Argument& argument : record.arguments) {
+        if (argument.offset + argument.bytes.size() > kMaxArgumentBytes) throw DumpError("the arguments are too long");
+    }
+}
+
+LaunchRecord parse_fields(const Json& json) {
+    LaunchRecord record{.number = json.at("launch"),
+                        .kernel = json.at("kernel"),
+                        .device = json.at("device"),
+                        .shape = {json.at("grid"), json.at("block"), json.at("cluster"), json.at("shared_bytes"),
+                                  json.at("cooperative")},
+                        .stack_bytes = json.at("stack_bytes"),
+                        .outcome = json.at("outcome"),
+                        .not_replayable = json.at("not_replayable")};
+    for (const Json& name : json.at("ptx")) record.ptx_files.push_back(file_name(name));
+    for (const Json& argument : json.at("arguments")) {
+        record.arguments.push_back(
+            {argument.at("type"), argument.at("offset"), from_hex(argument.at("bytes").get<std::string>())});
+    }
+    for (const Json& buffer : json.at("buffers")) record.buffers.push_back(parse_buffer(buffer));
+    check_ranges(record);
+    return record;
+}
+
+}  // namespace
+
+std::string to_json(const LaunchRecord& record) {
+    Json arguments = Json::array();
+    for (const auto& [type, offset, bytes] : record.arguments) {
+        arguments.push_back({{"type", type}, {"offset", offset}, {"bytes", to_hex(bytes)}});
+    }
+    Json buffers = Json::array();
+    for (const auto& [address, size, global, before, after] : record.buffers) {
+        buffers.push_back({{"address", concat(Hex{address})},
+                           {"size", size},
+                           {"global", global},
+                           {"before", before},
+                           {"after", after}});
+    }
+    const Json json = {
+        {"format", kFormat},
+        {"version", LaunchRecord::kVersion},
+        {"launch", record.number},
+        {"kernel", record.kernel},
+        {"device", record.device},
+        {"outcome", record.outcome},
+        {"not_replayable", record.not_replayable},
+        {"ptx", record.ptx_files},
+        {"grid", record.shape.grid},
+        {"block", record.shape.block},
+        {"cluster", record.shape.cluster},
+        {"shared_bytes", record.shape.shared_bytes},
+        {"cooperative", record.shape.cooperative},
+        {"stack_bytes", record.stack_bytes},
+        {"arguments", arguments},
+        {"buffers", buffers},
+    };
+    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+LaunchRecord parse_launch_record(std::string_view json) try {
+    const Json parsed = Json::parse(json);
+    if (parsed.at("format") != kFormat) throw DumpError("it is not the dump of a launch");
+    if (const uint64_t version = parsed.at("version"); version > LaunchRecord::kVersion) {
+        throw DumpError(concat("it has format version ", version, ", and this release reads only up to version ",
+                               LaunchRecord::kVersion, "; use a newer zluda"));
+    }
+    return parse_fields(parsed);
+} catch (const Json::exception& error) {
+    throw DumpError(concat("it is cut off or damaged: ", error.what()));
+}
+
+std::string compress_buffer(std::string_view bytes) {
+    const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+    if (context == nullptr) throw std::bad_alloc();
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+    std::string file(ZSTD_compressBound(bytes.size()), '\0');
+    const size_t size = ZSTD_compress2(context.get(), file.data(), file.size(), bytes.data(), bytes.size());
+    if (ZSTD_isError(size) != 0) throw DumpError(ZSTD_getErrorName(size));
+    file.resize(size);
+    return file;
+}
+
+std::string decompress_buffer(std::string_view file, uint64_t size) {
+    // Zstandard's best is a block of 128 KiB in 4 bytes. Checking that keeps a false size from taking all memory.
+    constexpr uint64_t kBestRatio = 32768;
+    if (ZSTD_findFrameCompressedSize(file.data(), file.size()) != file.size() || size / kBestRatio > file.size()) {
+        throw DumpError("it is cut off or damaged");
+    }
+    if (ZSTD_getFrameContentSize(file.data(), file.size()) != size) {
+        throw DumpError(concat("it does not hold the buffer's ", size, " bytes"));
+    }
+    std::string bytes(size, '\0');
+    const size_t result = ZSTD_decompress(bytes.data(), bytes.size(), file.data(), file.size());
+    if (ZSTD_isError(result) != 0) throw DumpError(concat("it is damaged: ", ZSTD_getErrorName(result)));
+    return bytes;
+}
+
+std::string demangled(const std::string& symbol) {
+    // The demangler would take a plain "f" for the type float.
+    if (!symbol.starts_with("_Z")) return symbol;
+    const std::unique_ptr<char, decltype(&std::free)> name(
+        abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+    return name != nullptr ? name.get() : symbol;
+}
+
+}  // namespace zluda::trace

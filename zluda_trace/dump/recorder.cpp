@@ -1,0 +1,183 @@
+#include "zluda_trace/dump/recorder.h"
+
+#include <filesystem>
+
+#include "support/text.h"
+#include "zluda_trace/amd_code.h"
+#include "zluda_trace/dump/pointers.h"
+#include "zluda_trace/modules.h"
+
+namespace zluda::trace {
+namespace {
+
+using Buffer = LaunchRecord::Buffer;
+
+/// No more can be written; the user has been told.
+struct Stop {};
+
+/// Takes nothing from the kernel's name that could leave the folder or exceed a file name's length.
+std::string folder_name(uint64_t number, const std::string& kernel) {
+    constexpr size_t kMaxLetters = 64;
+    std::string letters = kernel.substr(0, kMaxLetters);
+    std::ranges::replace_if(
+        letters, [](unsigned char letter) { return letter > 'z' || std::isalnum(letter) == 0; }, '_');
+    return concat(kLaunchFolderPrefix, padded(number, 6), "_", letters);
+}
+
+/// Nothing if the memory has gone, as it does with its context.
+std::optional<std::string> download(const Driver& driver, const Buffer& buffer) {
+    std::string bytes(buffer.size, '\0');
+    // cuMemcpy takes pinned host memory as well.
+    const auto destination = reinterpret_cast<CUdeviceptr>(bytes.data());
+    if (ZLUDA_TRY(driver, cuMemcpy, destination, CUdeviceptr{buffer.address}, bytes.size()) != CUDA_SUCCESS) return {};
+    return bytes;
+}
+
+std::optional<Buffer> locate(const Driver& driver, const LoadedModule& owner, const std::string& global) {
+    CUdeviceptr address = 0;
+    size_t size = 0;
+    const char* name = global.c_str();
+    if (!owner.is_library) {
+        ZLUDA_TRY(driver, cuModuleGetGlobal, &address, &size, static_cast<CUmodule>(owner.handle), name);
+    } else if (auto* library = static_cast<CUlibrary>(owner.handle);
+               ZLUDA_TRY(driver, cuLibraryGetGlobal, &address, &size, library, name) != CUDA_SUCCESS) {
+        ZLUDA_TRY(driver, cuLibraryGetManaged, &address, &size, library, name);
+    }
+    return address != 0 && size != 0 ? std::optional(Buffer{address, size, global}) : std::nullopt;
+}
+
+}  // namespace
+
+std::string Recorder::obstacle(const KernelArguments& arguments) const {
+    if (captures_ > 0) return "a stream is being captured";
+    if (!arguments.kernel->owner.module->kernels.contains(arguments.kernel->name))
+        return "its module has no PTX for it";
+    return arguments.block ? "" : "its arguments cannot be read";
+}
+
+void Recorder::save(const std::string& name, std::string_view content) {
+    bytes_written_ += content.size();
+    if (bytes_written_ > settings_.dump_limit_bytes) {
+        folder_.tell(concat("warning: the dumps have reached their limit of ", settings_.dump_limit_bytes >> 20,
+                            " MiB, so no more launches are dumped; --dump-limit raises it"));
+        throw Stop();
+    }
+    if (!folder_.save(name, content)) throw Stop();
+}
+
+std::string Recorder::save_buffer(std::string_view bytes) {
+    const std::pair key(bytes.size(), std::hash<std::string_view>()(bytes));
+    if (const auto found = files_by_size_and_hash_.find(key); found != files_by_size_and_hash_.end())
+        return found->second;
+    const std::string name = padded(files_by_size_and_hash_.size() + 1, 6) + ".zst";
+    save(concat(kBufferFolder, "/", name), compress_buffer(bytes));
+    return files_by_size_and_hash_[key] = name;
+}
+
+void Recorder::save_reachable_memory(const Driver& driver, const KernelArguments& arguments, LaunchRecord& record) {
+    const LoadedModule& owner = arguments.kernel->owner;
+    std::map<uint64_t, Buffer> reached;
+    std::vector<Buffer*> unread;
+    for (const Global& global : owner.module->globals) {
+        const std::optional<Buffer> buffer = locate(driver, owner, global.name);
+        if (!buffer) continue;
+        const auto [place, is_new] = reached.try_emplace(buffer->address, *buffer);
+        if (is_new && !global.holds_code_addresses) unread.push_back(&place->second);
+    }
+
+    const std::vector<Allocation> allocations = allocations_.snapshot();
+    const auto reach = [&](const Allocation& allocation) {
+        const auto [place, is_new] =
+            reached.try_emplace(allocation.address, Buffer{allocation.address, allocation.size});
+        if (is_new) unread.push_back(&place->second);
+    };
+    const auto follow = [&](size_t, uint64_t pointer, const Allocation& allocation) {
+        reach(allocation);
+        // The start of one buffer may be meant as the end of the one before.
+        if (const Allocation* before = range_at(allocations, pointer - 1); before && before->end() == pointer)
+            reach(*before);
+    };
+    for_each_pointer(*arguments.block, 0, allocations, follow);
+    while (!unread.empty()) {
+        Buffer& buffer = *unread.back();
+        unread.pop_back();
+        if (const std::optional<std::string> bytes = download(driver, buffer)) {
+            buffer.before = save_buffer(*bytes);
+            for_each_pointer(*bytes, buffer.address, allocations, follow);
+        }
+    }
+
+    for (const auto& [address, buffer] : reached) {
+        const bool overlaps =
+            !record.buffers.empty() && record.buffers.back().address + record.buffers.back().size > address;
+        if (!overlaps && (!buffer.before.empty() || !buffer.global.empty())) record.buffers.push_back(buffer);
+    }
+}
+
+void Recorder::save_code(const Driver& driver, const Kernel& kernel, const std::string& folder, LaunchRecord& record) {
+    for (const ptx::Source& unit : kernel.owner.module->units) {
+        const size_t number = record.ptx_files.size() + 1;
+        record.ptx_files.push_back(number == 1 ? "kernel.ptx" : concat("kernel_", number, ".ptx"));
+        save(folder + record.ptx_files.back(), unit.text);
+    }
+    if (!driver.is_ours()) return;
+    try {
+        save(folder + "kernel.ll", compile_for_amd(kernel, compiler::Output::llvm_ir));
+        save(folder + "kernel.s", compile_for_amd(kernel, compiler::Output::assembly));
+    } catch (const compiler::CompileError& error) {
+        save(folder + "kernel.log", error.what());
+    }
+}
+
+void Recorder::save_results(const Driver& driver, LaunchRecord& record) {
+    for (Buffer& buffer : record.buffers) {
+        const std::optional<std::string> bytes = buffer.before.empty() ? std::nullopt : download(driver, buffer);
+        if (bytes) buffer.after = save_buffer(*bytes);
+    }
+}
+
+void Recorder::record(const Driver& driver, const KernelArguments& arguments, const LaunchShape& shape,
+                      const std::function<CUresult()>& launch) {
+    const Kernel& kernel = *arguments.kernel;
+    const std::scoped_lock lock(mutex_);
+    const uint64_t number = ++seen_;
+    if (stopped_ || !(settings_.dump->matches(kernel.name) || settings_.dump->matches(demangled(kernel.name)))) return;
+    std::string cause = obstacle(arguments);
+    if (cause.empty() && ZLUDA_TRY(driver, cuCtxSynchronize) != CUDA_SUCCESS) cause = "the context has failed";
+    if (!cause.empty()) {
+        log_.note(concat("launch ", number, " is not dumped: ", cause));
+        return;
+    }
+
+    LaunchRecord record{.number = number,
+                        .kernel = kernel.name,
+                        .device = driver.device_name(),
+                        .shape = shape,
+                        .not_replayable = kernel.signature.not_replayable};
+    ZLUDA_TRY(driver, cuCtxGetLimit, &record.stack_bytes, CU_LIMIT_STACK_SIZE);
+    for (const Parameter& parameter : kernel.signature.parameters) {
+        record.arguments.push_back({parameter.type, parameter.offset, std::string(arguments.bytes_of(parameter))});
+    }
+
+    const std::string name = folder_name(number, kernel.name);
+    try {
+        save_reachable_memory(driver, arguments, record);
+        save_code(driver, kernel, name + "/", record);
+        // If the kernel hangs or takes the program down, its inputs are there to replay.
+        save(concat(name, "/", kLaunchFile), to_json(record));
+        log_.note(concat("dumped as ", name));
+
+        CUresult status = launch();
+        if (status == CUDA_SUCCESS) status = ZLUDA_TRY(driver, cuCtxSynchronize);
+        if (status == CUDA_SUCCESS) save_results(driver, record);
+        record.outcome = driver.error_name(status);
+        save(concat(name, "/", kLaunchFile), to_json(record));
+        ++dumped_;
+    } catch (const Stop&) {
+        stopped_ = true;
+        std::error_code ignored;
+        if (!folder_.path().empty()) std::filesystem::remove_all(folder_.path() + "/" + name, ignored);
+    }
+}
+
+}  // namespace zluda::trace

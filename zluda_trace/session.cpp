@@ -1,0 +1,85 @@
+#include "zluda_trace/session.h"
+
+#include <pthread.h>
+
+#include <csignal>
+#include <cstdio>
+#include <sstream>
+
+#include "support/text.h"
+
+namespace zluda::trace {
+namespace {
+
+std::atomic<Session*> current = nullptr;
+std::mutex creation;
+
+void on_crash(int signal) {
+    if (Session* running = current) running->log.write_unfinished_calls(signal);
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+}
+
+/// Only where the signal would kill the process anyway.
+void watch_for_crashes() {
+    for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
+        struct sigaction action{};
+        if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
+        action.sa_handler = on_crash;
+        action.sa_flags = SA_ONSTACK;
+        sigaction(signal, &action, nullptr);
+    }
+}
+
+// The parent's session is dropped untouched: a thread that the child lacks may hold its locks.
+[[gnu::constructor]] void part_from_parent_on_fork() {
+    pthread_atfork([] { creation.lock(); }, [] { creation.unlock(); },
+                   [] {
+                       current = nullptr;
+                       creation.unlock();
+                   });
+}
+
+// This runs after the exit handlers, in which the CUDA runtime makes its last calls.
+[[gnu::destructor]] void write_summary() {
+    Session* const ending = current;
+    if (ending == nullptr) return;
+    ending->log.close();
+    const std::string summary = ending->summary.render();
+    ending->folder.save("summary.txt", summary);
+    std::istringstream lines(settings().standard_error ? summary : "");
+    for (std::string line; std::getline(lines, line);) ending->folder.tell(line);
+    if (settings().dump) {
+        ending->folder.tell(concat("dumped ", ending->recorder.dumped(), " of ", ending->recorder.seen(), " launches"));
+    }
+}
+
+}  // namespace
+
+const Settings& settings() {
+    static const Settings* const read = [] {
+        try {
+            return new Settings(Settings::from_environment());
+        } catch (const std::invalid_argument& error) {
+            const std::string warning =
+                concat(kStandardErrorPrefix, "warning: ", error.what(), "; using the defaults\n");
+            std::fputs(warning.c_str(), stderr);
+            return new Settings;
+        }
+    }();
+    return *read;
+}
+
+Session& session() {
+    if (Session* running = current) return *running;
+    const std::scoped_lock lock(creation);
+    if (current == nullptr) {
+        auto* created = new Session;
+        if (created->folder.writable()) created->folder.tell(concat("writing to ", created->folder.path()));
+        watch_for_crashes();
+        current = created;
+    }
+    return *current;
+}
+
+}  // namespace zluda::trace
