@@ -3,7 +3,7 @@ add_compile_options(-ffp-contract=off -fno-math-errno -Wno-psabi -Wno-pass-faile
 
 add_library(softgpu_executor STATIC
   executor.cpp
-  decode/disassembler.cpp decode/instruction.cpp
+  decode/disassembler.cpp decode/instruction.cpp decode/line_table.cpp
   runtime/translated_code.cpp runtime/counts.cpp runtime/launch.cpp runtime/thread_pool.cpp runtime/worker.cpp
   runtime/workgroup.cpp
   semantics/atomics.cpp semantics/memory.cpp semantics/operation.cpp semantics/rare_float.cpp
@@ -11,7 +11,8 @@ add_library(softgpu_executor STATIC
   translate/arithmetic.cpp translate/builder.cpp translate/control.cpp translate/cross_lane.cpp translate/memory.cpp
   translate/packed.cpp translate/pending_loads.cpp translate/scalar.cpp translate/state.cpp translate/translate.cpp
   translate/vector.cpp)
-target_link_libraries(softgpu_executor PRIVATE support llvm_headers LLVMAMDGPUDisassembler LLVMMCDisassembler)
+target_link_libraries(softgpu_executor PRIVATE support llvm_headers LLVMAMDGPUDisassembler LLVMMCDisassembler
+                                               LLVMDebugInfoDWARF)
 # LLVM names libraries that the disassembler never calls, and Z3 would bring in the system's libstdc++.
 target_link_options(softgpu_executor INTERFACE LINKER:--as-needed)
 

@@ -61,10 +61,4 @@ std::unique_ptr<Executor> Executor::create(std::string_view processor, const Add
     return std::make_unique<Interpreter>(processor, memory, options);
 }
 
-std::unique_ptr<Executor> Executor::create(std::string_view processor, const AddressSpace& memory, bool strict) {
-    Options options = Options::from_environment();
-    options.strict = strict;
-    return create(processor, memory, options);
-}
-
 }  // namespace zluda::softgpu

@@ -24,6 +24,9 @@ public:
     virtual ~AddressSpace() = default;
     /// Thread-safe. What it returns stays mapped until the dispatches that are running have ended.
     virtual std::optional<Region> find(uint64_t address) const = 0;
+    /// What is known of an address that `find` does not have, such as "it is in 64 bytes that were freed". May be
+    /// empty.
+    virtual std::string describe(uint64_t address) const = 0;
 };
 
 /// The generic addresses of LDS and of scratch: 4 GiB windows that no host address falls in.
@@ -58,7 +61,7 @@ struct Dispatch {
 struct Fault {
     enum class Kind : uint8_t { illegal_address, misaligned_address, illegal_instruction, trap, strict_violation };
     Kind kind{};
-    std::string message;  ///< Names the kernel and the disassembled instruction.
+    std::string message;  ///< Names the kernel, the thread, the disassembled instruction and its source line.
 };
 
 /// docs/software-gpu.md describes these, and the variable for each.
@@ -76,7 +79,6 @@ struct Options {
 class Executor {
 public:
     /// `processor` is "gfx1100". Throws std::invalid_argument for one that cannot be executed.
-    static std::unique_ptr<Executor> create(std::string_view processor, const AddressSpace& memory, bool strict);
     static std::unique_ptr<Executor> create(std::string_view processor, const AddressSpace& memory,
                                             const Options& options);
     virtual ~Executor() = default;

@@ -65,7 +65,7 @@ struct Mode {
     SOFTGPU_INLINE bool clamps_f16_overflow() const { return bits >> 23 & 1; }
 };
 
-struct alignas(64) VectorRegister {
+struct alignas(kLanes * sizeof(u32)) VectorRegister {
     u32 lane[kLanes];
 };
 

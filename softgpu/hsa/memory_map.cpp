@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "softgpu/hsa/os.h"
+#include "support/text.h"
 
 namespace zluda::softgpu {
 namespace {
@@ -44,6 +45,11 @@ Allocation MemoryMap::remove(uint64_t begin, Allocation::Kind kind) {
     const auto found = allocations_.find(begin);
     require(found != allocations_.end() && found->second.kind == kind, "no such allocation",
             HSA_STATUS_ERROR_INVALID_ALLOCATION);
+    if (remembers_freed_) {
+        constexpr size_t kMostRemembered = 1 << 20;
+        freed_.push_front({begin, found->second.size});
+        if (freed_.size() > kMostRemembered) freed_.pop_back();
+    }
     return std::move(allocations_.extract(found).mapped());
 }
 
@@ -150,6 +156,25 @@ std::optional<Region> MemoryMap::find(uint64_t address, GpuSet gpus) const {
     if (const Allocation* allocation = find_allocation(address)) return region_of(*allocation, gpus);
     if (const auto locked = find_locked(address)) return locked;
     return find_shared(address);
+}
+
+std::string MemoryMap::describe(uint64_t address) const {
+    constexpr uint64_t kNearBytes = 64 << 10;
+    const auto named = [](const auto& range) {
+        return concat("the allocation of ", range.size, " bytes at ", Hex{range.begin});
+    };
+    const std::shared_lock lock(mutex_);
+    if (const Allocation* allocation = find_allocation(address))
+        return concat("this GPU may not use ", named(*allocation));
+    for (const Region& freed : freed_) {
+        if (address - freed.begin < freed.size) return concat(named(freed), " was freed");
+    }
+    const auto next = allocations_.upper_bound(address);
+    const uint64_t before = next != allocations_.end() ? next->first - address : kNearBytes;
+    const uint64_t after = next != allocations_.begin() ? address - std::prev(next)->second.end() : kNearBytes;
+    if (std::min(before, after) >= kNearBytes) return "";
+    if (before < after) return concat("it is ", before, " bytes before ", named(next->second));
+    return concat("it is ", after, " bytes after ", named(std::prev(next)->second));
 }
 
 }  // namespace zluda::softgpu

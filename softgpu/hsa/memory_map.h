@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -52,6 +53,8 @@ public:
         MemoryMap& map_;
     };
 
+    explicit MemoryMap(bool remembers_freed) : remembers_freed_(remembers_freed) {}
+
     void add(Allocation allocation);
     Allocation remove(uint64_t begin, Allocation::Kind kind);
     std::optional<Allocation> allocation_at(uint64_t address) const;
@@ -71,6 +74,8 @@ public:
 
     /// What any of `gpus` finds at an address.
     std::optional<Region> find(uint64_t address, GpuSet gpus) const;
+    /// For the message about a wild address: the allocation that it was in, or is near.
+    std::string describe(uint64_t address) const;
 
 private:
     struct Lock {
@@ -94,6 +99,8 @@ private:
     std::map<uint64_t, Allocation> allocations_;
     std::map<uint64_t, Lock> locks_;
     std::map<uint64_t, Shared> shared_;
+    const bool remembers_freed_;
+    std::deque<Region> freed_;  ///< The latest come first.
 
     std::mutex use_mutex_;
     uint32_t users_ = 0;

@@ -26,8 +26,6 @@ std::string_view variable(const char* name) {
     return value != nullptr ? value : "";
 }
 
-bool is_on(const char* name) { return !variable(name).empty() && variable(name) != "0"; }
-
 std::vector<std::string> chosen_processors() {
     constexpr std::string_view kPrefix = "soft:";
     std::string_view list = variable("ZLUDA_DEVICE");
@@ -52,20 +50,20 @@ Agent::Agent(const MemoryMap& memory)
             {this, HSA_AMD_SEGMENT_GLOBAL, kFineGrained | HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT},
             {this, HSA_AMD_SEGMENT_GLOBAL, kCoarseGrained}} {}
 
-Agent::Agent(const MemoryMap& memory, uint32_t index, std::string processor, bool strict, bool checking)
+Agent::Agent(const MemoryMap& memory, uint32_t index, std::string processor, const Options& options)
     : memory(memory),
       index(index),
       bit(GpuSet{1} << index),
       processor(std::move(processor)),
-      arena(Arena::Place::device, gpu_memory_bytes(), checking),
+      arena(Arena::Place::device, gpu_memory_bytes(), options.check_memory),
       pools{{this, HSA_AMD_SEGMENT_GLOBAL, kCoarseGrained},
             {this, HSA_AMD_SEGMENT_GLOBAL, kFineGrained},
             {this, HSA_AMD_SEGMENT_GROUP, 0}},
-      executor(Executor::create(this->processor, *this, strict)) {}
+      executor(Executor::create(this->processor, *this, options)) {}
 
-Runtime::Runtime() : checking(is_on("ZLUDA_SOFTGPU_CHECK")) {
+Runtime::Runtime() {
     for (std::string& processor : chosen_processors()) {
-        gpus.emplace_back(memory, gpus.size(), std::move(processor), is_on("ZLUDA_SOFTGPU_STRICT"), checking);
+        gpus.emplace_back(memory, gpus.size(), std::move(processor), options);
     }
     pthread_atfork(nullptr, nullptr, [] { forked = true; });
 }

@@ -29,11 +29,12 @@ struct Agent final : AddressSpace {
     /// The CPU.
     explicit Agent(const MemoryMap& memory);
     /// A GPU.
-    Agent(const MemoryMap& memory, uint32_t index, std::string processor, bool strict, bool checking);
+    Agent(const MemoryMap& memory, uint32_t index, std::string processor, const Options& options);
 
     bool is_gpu() const { return bit != 0; }
     hsa_agent_t handle() const { return {address_of(this)}; }
     std::optional<Region> find(uint64_t address) const override { return memory.find(address, bit); }
+    std::string describe(uint64_t address) const override { return memory.describe(address); }
 
     const MemoryMap& memory;
     uint32_t index = 0;  ///< Among the GPUs.
@@ -47,9 +48,10 @@ struct Agent final : AddressSpace {
 struct Runtime {
     Runtime();
 
+    const Options options = Options::from_environment();
     /// ZLUDA_SOFTGPU_CHECK: kernels reach exactly the bytes that were asked for, and freed addresses stay invalid.
-    const bool checking;
-    MemoryMap memory;
+    const bool checking = options.check_memory;
+    MemoryMap memory{checking};
     Agent cpu{memory};
     std::deque<Agent> gpus;
     Watcher handlers{"softgpu-events"};

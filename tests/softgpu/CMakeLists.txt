@@ -1,1 +1,2 @@
+add_subdirectory(executor)
 add_subdirectory(hsa)

@@ -126,7 +126,8 @@ Modifier parse_modifier(std::string_view text) {
 Instruction parse_one(std::string_view text, std::string_view bytes) {
     const std::vector<std::string_view> tokens = split(text);
     Instruction instruction{.mnemonic = tokens.at(0)};
-    instruction.dpp = strip(instruction.mnemonic, "", "_dpp");
+    instruction.dpp = text.find("row_mask:") != std::string_view::npos || text.find("dpp8:") != std::string_view::npos;
+    strip(instruction.mnemonic, "", "_dpp");
     if (!strip(instruction.mnemonic, "", "_e32")) strip(instruction.mnemonic, "", "_e64");
     std::memcpy(&instruction.immediate, bytes.data(), sizeof instruction.immediate);
 

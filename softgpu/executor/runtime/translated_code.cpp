@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "softgpu/executor/decode/line_table.h"
 #include "softgpu/executor/runtime/counts.h"
 #include "softgpu/executor/translate/translate.h"
 #include "support/text.h"
@@ -83,8 +84,9 @@ std::string TranslatedCode::describe(u64 address) const {
     const std::string_view bytes = code_from(address);
     if (bytes.empty()) return concat("address ", Hex{address});
     const auto disassembly = translator_->disassembler.disassemble(bytes);
+    const std::optional<std::string> place = source_place(elf_, address - load_address_);
     return concat("`", disassembly ? disassembly->text : concat(".long ", Hex{read_at<u32>(bytes, 0)}), "` at offset ",
-                  Hex{address - load_address_});
+                  Hex{address - load_address_}, place ? concat(", at ", *place) : "");
 }
 
 }  // namespace zluda::softgpu

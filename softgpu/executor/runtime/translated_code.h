@@ -27,7 +27,7 @@ public:
     /// The first step of the block for `context`. It stays valid as long as the code object. Thread-safe.
     const Step* enter(const Context& context);
 
-    /// "`s_trap 2` at offset 0x1600"
+    /// "`s_trap 2` at offset 0x1600, at kernel.cpp:12"
     std::string describe(u64 address) const;
 
 private:

@@ -97,8 +97,12 @@ void add_f16(const Rows& rows) {
 
 void add_conversions(const Rows& rows) {
     rows.common("v_cvt_f32_i32", [](i32 a) { return f32(a); });
-    // The compiler's own sequence for an unsigned number turns 0 into -0 when rounding down.
-    rows.common("v_cvt_f32_u32", [](u32 a) { return f32(i32(a >> 16)) * 0x1p16F + f32(i32(a & 0xffff)); });
+    // The compiler's own conversion turns 0 into -0 when rounding down. Here each half is laid into a mantissa.
+    rows.common("v_cvt_f32_u32", [](u32 a) {
+        const f32 high = from_bits<f32>(to_bits(0x1p39F) | a >> 16) - 0x1p39F;
+        const f32 low = from_bits<f32>(to_bits(0x1p23F) | (a & 0xffff)) - 0x1p23F;
+        return std::abs(high + low);
+    });
     rows.common("v_cvt_f64_i32", [](i32 a) { return f64(a); }, kRoundsToNearest);
     rows.common("v_cvt_f64_u32", [](u32 a) { return f64(a); }, kRoundsToNearest);
     rows.common("v_cvt_i32_f32", [](f32 a) { return to_integer<i32>(a); });

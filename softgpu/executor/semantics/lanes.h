@@ -17,8 +17,8 @@
 namespace zluda::softgpu::SOFTGPU_VARIANT {
 
 /// A whole register as one value. The compiler splits it into as many host vectors as it takes.
-using Lanes = u32 __attribute__((ext_vector_type(kLanes), aligned(64), may_alias));
-using LaneFlags = i32 __attribute__((ext_vector_type(kLanes), aligned(64), may_alias));
+using Lanes = u32 __attribute__((ext_vector_type(kLanes), may_alias));
+using LaneFlags = i32 __attribute__((ext_vector_type(kLanes), may_alias));
 
 inline constexpr Lanes kLaneIds = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
                                    16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};

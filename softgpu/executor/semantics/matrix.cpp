@@ -70,14 +70,15 @@ void unpack(const Wave& wave, const Step* step, u32 number, Matrix<typename Elem
 /// Adds the products in the order of k. The manual does not say how the hardware rounds between them.
 template <typename Sum>
 [[gnu::noinline]] void accumulate(const Matrix<Sum>& a, const Matrix<Sum>& b, Matrix<Sum>& sums) {
-    using Row = Sum __attribute__((ext_vector_type(kSize), aligned(4), may_alias));
+    using Row = Sum __attribute__((ext_vector_type(kSize)));
     constexpr u32 kRowsAtOnce = 4;
     for (u32 first = 0; first < kSize; first += kRowsAtOnce) {
         Row rows[kRowsAtOnce];
         std::memcpy(rows, sums[first], sizeof rows);
 #pragma nounroll
         for (u32 k = 0; k < kSize; ++k) {
-            const Row factors = *reinterpret_cast<const Row*>(b[k]);
+            Row factors;
+            std::memcpy(&factors, b[k], sizeof factors);
 #pragma unroll
             for (u32 n = 0; n < kRowsAtOnce; ++n) {
                 if constexpr (std::is_integral_v<Sum>) {

@@ -13,6 +13,11 @@ namespace {
 
 using Kind = Access::Kind;
 
+std::string why_missing(const Memory& memory, u64 address) {
+    const std::string known = memory.space().describe(address);
+    return known.empty() ? "nothing is allocated there" : known;
+}
+
 /// One lane's access.
 class LaneAccess {
 public:
@@ -36,6 +41,7 @@ public:
     }
 
     void run() {
+        if (address_ & (access_.alignment - 1)) refuse(Fault::Kind::misaligned_address, "it is misaligned");
         if (access_.kind == Kind::load || access_.kind == Kind::store) {
             transfer();
         } else {
@@ -56,7 +62,10 @@ private:
                            : access_.kind == Kind::store ? "write"
                                                          : "atomic update";
         const char* space = space_ == Space::lds ? "LDS address " : space_ == Space::scratch ? "scratch address " : "";
-        fail(step_, kind, concat(verb, " of ", access_.bytes, " bytes at ", space, Hex{address_}, ": ", reason), lane_);
+        fail(step_, kind,
+             concat(verb, " of ", access_.bytes, access_.bytes == 1 ? " byte at " : " bytes at ", space, Hex{address_},
+                    ": ", reason),
+             lane_);
     }
 
     /// Where the access lies from byte `offset` on, as far as that is contiguous on the host. Empty if it is dropped.
@@ -79,7 +88,7 @@ private:
             return {dword + address % 4, std::min(left, 4 - address % 4)};
         }
         const Region* region = wave_.memory->find(step_, address);
-        if (!region) refuse(Fault::Kind::illegal_address, "nothing is allocated there");
+        if (!region) refuse(Fault::Kind::illegal_address, why_missing(*wave_.memory, address));
         if (access_.kind != Kind::load && !region->writable) refuse(Fault::Kind::illegal_address, "it is read-only");
         if (options.strict && region->on_host && access_.atomic.update && !access_.atomic.crosses_pcie) {
             refuse(Fault::Kind::strict_violation, "it is host memory, and PCIe would lose this atomic");
@@ -128,7 +137,6 @@ private:
     }
 
     void update() const {
-        if (address_ & (access_.bytes - 1)) refuse(Fault::Kind::misaligned_address, "it is misaligned");
         const std::span<std::byte> place = locate(0);
         u64 old = 0;
         if (!place.empty()) {
@@ -157,7 +165,7 @@ private:
         if (!region && done > 0) return;
         if (!region) {
             fail(step, Fault::Kind::illegal_address,
-                 concat("read of ", dwords * 4, " bytes at ", Hex{address}, ": nothing is allocated there"));
+                 concat("read of ", dwords * 4, " bytes at ", Hex{address}, ": ", why_missing(*wave.memory, address)));
         }
         const u64 start = address + done - region->begin;
         const u64 size = std::min(dwords * 4 - done, region->size - start);
@@ -211,6 +219,13 @@ void run_access(Wave& wave, const Step* step) {
     for (LaneMask left = wave.exec(); left != 0; left &= left - 1) {
         LaneAccess(wave, step, step->details<Access>(), std::countr_zero(left)).run();
     }
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+void check_scalar_alignment(Wave& wave, const Step* step) {
+    const u64 address = wave.read_scalar<u64>(step->source[0]) + wave.scalar[step->source[1]] + step->immediate;
+    if (address % 4 != 0)
+        fail(step, Fault::Kind::misaligned_address, concat("read at ", Hex{address}, ": it is misaligned"));
     SOFTGPU_CONTINUE(wave, step + 1);
 }
 

@@ -17,6 +17,7 @@ struct Access {
     Space space{};
     Kind kind{};
     u8 bytes = 0;
+    u8 alignment = 1;  ///< A lane whose address is not a multiple of this faults.
     Atomic atomic;
 };
 
@@ -54,6 +55,9 @@ void run_access(Wave& wave, const Step* step);
 
 /// For s_load. The sources are the base and an offset, and the immediate is another offset.
 Handler scalar_load_handler(u32 dwords);
+
+/// Takes the operands of an s_load, which would silently ignore the low bits.
+void check_scalar_alignment(Wave& wave, const Step* step);
 
 /// For s_buffer_load: likewise, but the base is a buffer descriptor and the third constant is the number of dwords.
 void run_scalar_buffer_load(Wave& wave, const Step* step);

@@ -7,7 +7,7 @@ namespace {
 
 /// Address patterns are recognised in groups of this many lanes, so that the rows of a narrow tile count too.
 constexpr u32 kGroup = 8;
-using Group = u32 __attribute__((ext_vector_type(kGroup), aligned(1), may_alias));
+using Group = u32 __attribute__((ext_vector_type(kGroup), may_alias));
 
 /// Lane n's data is at origin + offset[n], provided that offset[n] - lowest <= span.
 struct Window {

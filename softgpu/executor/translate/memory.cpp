@@ -42,6 +42,8 @@ struct Address {
     Value vector = vector_value(kZeroVector);
     Value scalar;
     i64 offset = 0;
+    /// Compilers merge neighbouring accesses into wide ones that need not be aligned, but never volatile ones.
+    bool is_volatile = false;
 
     Route route() const {
         return space == Space::lds ? Route::lds : space == Space::flat ? Route::flat : Route::vector_memory;
@@ -51,6 +53,9 @@ struct Address {
 void emit_access(Builder& builder, const Address& address, Access access, u16 destination, Value data = {},
                  Value second = {}) {
     access.space = address.space;
+    const bool checked =
+        builder.options().check_memory && access.bytes != 12 && (address.is_volatile || address.space == Space::lds);
+    if (checked || access.atomic.update) access.alignment = access.bytes;
     Handler handler = run_access;
     if (!access.atomic.update && !builder.options().check_memory) {
         constexpr const char* kSpaces[] = {"global", "flat", "scratch", "lds"};
@@ -195,6 +200,7 @@ void translate_vector_memory(Builder& builder, const Instruction& instruction) {
     if (returns && instruction.has("glc") && space != Space::scratch) note_poll(builder);
 
     Address address{.space = space, .offset = instruction.value("offset")};
+    address.is_volatile = instruction.has("dlc") && !instruction.has("slc") && space != Space::scratch;
     if (space != Space::flat) address.scalar = builder.read(instruction.operands.back());
     size_t next = returns ? 1 : 0;
     if (contains(name, "_addtid")) {
@@ -220,12 +226,14 @@ void translate_scalar_memory(Builder& builder, const Instruction& instruction) {
     const Value base = builder.read(instruction.operand(1));
     const Value offset = builder.read(instruction.operand(2));
     if (instruction.has("glc")) note_poll(builder);
-    const Handler handler =
-        instruction.mnemonic.starts_with("s_buffer") ? run_scalar_buffer_load : scalar_load_handler(dwords);
-    builder
-        .emit(handler, {base, offset, constant_value(dwords)},
-              builder.write_later(instruction.operand(0), Route::scalar))
-        .immediate = i32(offset.constant + instruction.value("offset"));
+    const bool from_buffer = instruction.mnemonic.starts_with("s_buffer");
+    const auto emit = [&](Handler handler, u16 destination) {
+        builder.emit(handler, {base, offset, constant_value(dwords)}, destination).immediate =
+            i32(offset.constant + instruction.value("offset"));
+    };
+    if (builder.options().check_memory && !from_buffer) emit(check_scalar_alignment, kDiscard);
+    emit(from_buffer ? run_scalar_buffer_load : scalar_load_handler(dwords),
+         builder.write_later(instruction.operand(0), Route::scalar));
 }
 
 }  // namespace zluda::softgpu

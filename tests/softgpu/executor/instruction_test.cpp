@@ -1,0 +1,390 @@
+// Single instructions: the cases in cases/, every opcode that LLVM knows, and rounding.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <regex>
+#include <set>
+#include <sstream>
+
+#include "softgpu/executor/decode/disassembler.h"
+#include "support/text.h"
+#include "tests/softgpu/executor/snippets.h"
+
+namespace zluda::softgpu {
+namespace {
+
+// The format of the cases is described in cases/README.md.
+
+struct Case {
+    std::string place, code, before, after;
+};
+
+std::vector<Case> read_cases() {
+    std::vector<Case> cases;
+    for (const auto& entry : std::filesystem::directory_iterator(CASES)) {
+        if (entry.path().extension() != ".txt") continue;
+        std::ifstream file(entry.path());
+        int number = 0;
+        for (std::string line; std::getline(file, line);) {
+            ++number;
+            if (line.empty() || line[0] == '#') continue;
+            const size_t at = line.find(" @ ");
+            const size_t arrow = line.find(" -> ");
+            Case added{concat(entry.path().filename().string(), ":", number, ": ", line),
+                       line.substr(0, std::min(at, arrow)), at < arrow ? line.substr(at + 3, arrow - at - 3) : "",
+                       line.substr(arrow + 4)};
+            std::ranges::replace(added.code, ';', '\n');
+            cases.push_back(added);
+        }
+    }
+    return cases;
+}
+
+uint64_t parse_value(const std::string& text, bool wide) {
+    if (text.find_first_of(".pn") == std::string::npos) return std::stoull(text, nullptr, 0);
+    const double value = std::strtod(text.c_str(), nullptr);
+    return wide ? std::bit_cast<uint64_t>(value) : std::bit_cast<uint32_t>(float(value));
+}
+
+/// Calls `visit` with each dword that the settings name, and the value that they give it.
+template <typename Visit>
+void for_each_setting(const std::string& settings, Registers& registers, Visit visit) {
+    const std::map<std::string, uint32_t*> named{{"vcc", &registers.vcc},
+                                                 {"exec", &registers.exec},
+                                                 {"scc", &registers.scc},
+                                                 {"mode", &registers.mode},
+                                                 {"m0", &registers.m0}};
+    std::istringstream words(settings);
+    for (std::string word; words >> word;) {
+        const std::string name = word.substr(0, word.find('='));
+        const bool wide = name.find(':') != std::string::npos;
+        const uint64_t value = parse_value(word.substr(name.size() + 1), wide);
+        if (named.contains(name)) {
+            visit(*named.at(name), uint32_t(value), name);
+            continue;
+        }
+        const size_t bracket = name.find('[');
+        for (size_t half = 0; half < (wide ? 2 : 1); ++half) {
+            const size_t index = std::stoul(name.substr(1)) + half;
+            const auto dword = uint32_t(value >> 32 * half);
+            if (name[0] == 's') {
+                visit(registers.s.at(index), dword, name);
+            } else if (bracket != std::string::npos) {
+                visit(registers.v.at(index).at(std::stoul(name.substr(bracket + 1))), dword, name);
+            } else {
+                for (uint32_t& lane : registers.v.at(index)) visit(lane, dword, name);
+            }
+        }
+    }
+}
+
+void check_case(SnippetGpu& gpu, size_t number, const Case& test) {
+    Registers registers;
+    for (uint32_t lane = 0; lane < 32; ++lane) registers.v[31][lane] = lane;
+    for_each_setting(test.before, registers,
+                     [](uint32_t& place, uint32_t value, const std::string&) { place = value; });
+    const std::string fault = message_of(gpu.run(number, registers));
+    if (test.after.starts_with("fault: ")) {
+        EXPECT_NE(fault.find(test.after.substr(7)), std::string::npos) << test.place << "\n" << fault;
+        return;
+    }
+    ASSERT_EQ(fault, "") << test.place;
+    std::set<std::string> wrong;
+    for_each_setting(test.after, registers, [&](uint32_t found, uint32_t value, const std::string& name) {
+        if (found != value) wrong.insert(concat(name, " has ", Hex{found}));
+    });
+    EXPECT_EQ(wrong, std::set<std::string>{}) << test.place;
+}
+
+TEST(Instructions, MatchTheManual) {
+    const std::vector<Case> cases = read_cases();
+    ASSERT_GT(cases.size(), 300);
+    std::vector<std::string> snippets;
+    snippets.reserve(cases.size());
+    for (const Case& test : cases) snippets.push_back(test.code);
+    const std::string elf = assemble_snippets(snippets);
+    for (const std::string& build : usable_builds()) {
+        SCOPED_TRACE(build);
+        SnippetGpu gpu(elf, {.strict = true, .host_instructions = build});
+        for (size_t number = 0; number < cases.size(); ++number) check_case(gpu, number, cases[number]);
+    }
+}
+
+/// Fixed bits with an opcode field, and some choices of operands. One of them has to suit each opcode.
+struct Encoding {
+    uint64_t bits;
+    int opcode_shift, opcode_width;
+    std::vector<uint64_t> operands;
+};
+
+constexpr uint64_t high(uint64_t dword) { return dword << 32; }
+constexpr uint64_t vop3(uint64_t a, uint64_t b = 0, uint64_t c = 0) { return high(a | b << 9 | c << 18); }
+constexpr uint64_t kV0 = 256, kV8 = 264, kV16 = 272;
+constexpr uint64_t kDpp16 = 250, kDpp8 = 233, kRowShift = 0xff011108;
+
+/// From chapter 15 of the manual, "Microcode Formats".
+const Encoding kEncodings[] = {
+    {0x80000000, 23, 7, {0x040001}},                                                  // SOP2
+    {0xb0000000, 23, 5, {0x0001, 0x7c0001}},                                          // SOPK
+    {0xbe800000, 8, 8, {0x83, 0x02, 0x00}},                                           // SOP1
+    {0xbf000000, 16, 7, {0x0200}},                                                    // SOPC
+    {0xbf800000, 16, 7, {1, 0}},                                                      // SOPP
+    {0xf4000000, 18, 8, {high(0xf8000000), 0}},                                       // SMEM
+    {0x00000000, 25, 6, {kV8 | 16 << 9, kDpp16 | high(kRowShift), kDpp8 | high(8)}},  // VOP2
+    {0x7e000000, 9, 8, {kV8, 0, kDpp16 | high(kRowShift), kDpp8 | high(8)}},          // VOP1
+    {0x7c000000, 17, 8, {kV8 | 16 << 9, kDpp16 | high(kRowShift)}},                   // VOPC
+    {0xd4000000,
+     16,
+     10,
+     {vop3(kV8, kV16, kV0), vop3(kV8, kV16), vop3(kV8, kV16) | 126, vop3(kV8), vop3(0), vop3(kDpp8, kV16)}},  // VOP3
+    {0xcc004000, 16, 7, {vop3(kV8, kV16, kV0) | high(3 << 27), vop3(kV8, kV16) | high(3 << 27)}},             // VOP3P
+    {0xc8000000, 17, 9, {kV8 | 16 << 9 | high(kV8 + 1 | 17 << 9), kV8 | high(kV8 + 1)}},                      // VOPD
+    {0xd8000000, 18, 8, {0, 1 << 17}},                                                                        // DS
+    {0xdc000000, 16, 9, {0, high(0x7c0000), high(0x7c0000) | 1 << 14}},                                       // FLAT
+    {0xe0000000, 18, 8, {0}},                                                                                 // MUBUF
+};
+
+struct Sample {
+    std::string text, snippet;
+};
+
+/// An instance of each mnemonic, as the disassembler spells it, suffix and all.
+std::vector<Sample> sample_every_opcode() {
+    const Disassembler disassembler("gfx1100");
+    std::vector<Sample> samples;
+    std::set<std::string> seen;
+    for (const Encoding& encoding : kEncodings) {
+        for (uint64_t opcode = 0; opcode < 1U << encoding.opcode_width; ++opcode) {
+            for (const uint64_t operands : encoding.operands) {
+                const std::array<uint64_t, 2> words{encoding.bits | opcode << encoding.opcode_shift | operands, 8};
+                const auto found =
+                    disassembler.disassemble({reinterpret_cast<const char*>(words.data()), sizeof words});
+                if (!found || found->text.find("/*") != std::string::npos) continue;
+                const size_t second = std::min(found->text.find(":: "), found->text.size());
+                const std::string name = found->text.substr(0, found->text.find(' ')) +
+                                         found->text.substr(second, found->text.find(' ', second + 3) - second);
+                if (!seen.insert(name).second) continue;
+                std::string snippet;
+                for (const char byte : found->bytes) snippet += concat(".byte ", int(byte), "\n");
+                samples.push_back({found->text, snippet + "s_nop 0"});
+            }
+        }
+    }
+    return samples;
+}
+
+/// Assembled once, for the two tests that use them.
+struct EveryOpcode {
+    std::vector<Sample> samples = sample_every_opcode();
+    std::string elf;
+
+    EveryOpcode() {
+        std::vector<std::string> snippets;
+        snippets.reserve(samples.size());
+        for (const Sample& sample : samples) snippets.push_back(sample.snippet);
+        elf = assemble_snippets(snippets);
+    }
+
+    static const EveryOpcode& get() {
+        static const EveryOpcode kInstance;
+        return kInstance;
+    }
+};
+
+TEST(Instructions, EveryComputeOpcodeHasAHandler) {
+    // For graphics, ray tracing, trap handlers and the global data share; and buffers, and DPP on indexed moves, which
+    // LLVM does not use for HSA.
+    const std::regex left_out(
+        "buffer_(load|store|atomic)|ds_(gws|bvh|ordered_count|add_gs_reg|sub_gs_reg)|"
+        "v_movrel\\w*_dpp|s_(code_end|endpgm_saved|endpgm_ordered|setkill|rfe|subvector_loop)");
+    const auto& [samples, elf] = EveryOpcode::get();
+    ASSERT_GT(samples.size(), 1800);
+    SnippetGpu gpu(elf, {});
+    for (size_t number = 0; number < samples.size(); ++number) {
+        Registers registers;
+        const std::optional<Fault> fault = gpu.run(number, registers);
+        const bool refused = fault && fault->kind == Fault::Kind::illegal_instruction;
+        const std::string& text = samples[number].text;
+        EXPECT_EQ(refused, std::regex_search(text, left_out, std::regex_constants::match_continuous))
+            << text << "\n"
+            << message_of(fault);
+    }
+}
+
+/// Mostly numbers that are special as some type of float.
+uint32_t random_dword(std::mt19937& random) {
+    constexpr uint32_t kSpecial[] = {0,          1,          31,         0x3ff,      0x3c00,     0x7bff,
+                                     0x7c00,     0x7fffff,   0x800000,   0x33000000, 0x3f800000, 0x477ff000,
+                                     0x4f000000, 0x4f800000, 0x7f7fffff, 0x7f800000, 0x3ff00000, 0x7ff00000};
+    const uint32_t signs = random() & 0x80008000 & (random() % 2 ? ~0U : 0xffff0000);
+    return random() % 2 ? random() : kSpecial[random() % std::size(kSpecial)] | signs;
+}
+
+/// Which of two NaNs comes out depends on the order that the host compiler gave the operands.
+bool both_nan(uint32_t a, uint32_t b, const std::string& text) {
+    const auto both_above = [&](uint32_t mask, uint32_t infinity) {
+        return (a & mask) > infinity && (b & mask) > infinity;
+    };
+    if (text.find("f64") != std::string::npos) return both_above(0x7fffffff, 0x7ff00000);
+    const bool half = text.find("f16") != std::string::npos;
+    return both_above(0x7fffffff, 0x7f800000) ||
+           (half && (both_above(0x7fff, 0x7c00) || both_above(0x7fff0000, 0x7c000000)));
+}
+
+TEST(Instructions, AllBuildsAgree) {
+    const auto& [samples, elf] = EveryOpcode::get();
+    SnippetGpu portable(elf, {.host_instructions = "portable"});
+    SnippetGpu best(elf, {});
+    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+    std::array<Registers, 4> states;
+    for (uint32_t round = 0; round < states.size(); ++round) {
+        for (auto& lanes : states[round].v) std::ranges::generate(lanes, [&] { return random_dword(random); });
+        std::ranges::generate(states[round].s, [&] { return random_dword(random); });
+        states[round].vcc = random();
+        states[round].exec = round % 2 ? random() : ~0U;
+        states[round].mode = round * 0x5 | (round == 1 ? 0 : 0x3f0);
+    }
+    for (size_t number = 0; number < samples.size(); ++number) {
+        const std::string& text = samples[number].text;
+        if (!text.starts_with("v_") || text.starts_with("v_movrel")) continue;
+        for (const Registers& state : states) {
+            Registers expected = state;
+            Registers found = state;
+            ASSERT_EQ(message_of(portable.run(number, expected)) + message_of(best.run(number, found)), "");
+            EXPECT_TRUE(found.s == expected.s && found.vcc == expected.vcc && found.exec == expected.exec) << text;
+            if (found.v == expected.v) continue;
+            for (size_t at = 0; at < size_t{32} * 32; ++at) {
+                const uint32_t a = found.v[at / 32][at % 32];
+                const uint32_t b = expected.v[at / 32][at % 32];
+                const bool low_word_of_nan = at < 32 && both_nan(found.v[1][at], expected.v[1][at], text) &&
+                                             text.find("v[0:1]") != std::string::npos;
+                ASSERT_TRUE(a == b || both_nan(a, b, text) || low_word_of_nan)
+                    << concat(text, ": ", Hex{a}, " and ", Hex{b}, " in lane ", at % 32, ", mode ", Hex{state.mode});
+            }
+        }
+    }
+}
+
+/// Of a finite f16; 0x7c00 gives 65536.
+long double half_value(uint32_t bits) {
+    const uint32_t exponent = bits >> 10 & 31;
+    const long double magnitude =
+        std::ldexp(static_cast<long double>((bits & 0x3ff) | (exponent ? 0x400 : 0)), std::max<int>(exponent, 1) - 25);
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
+/// Searches for the two neighbours, and chooses by the definition of the mode.
+uint32_t round_to_half(long double exact, uint32_t mode) {
+    uint32_t below = 0;
+    for (uint32_t bit = 0x4000; bit != 0; bit /= 2) {
+        if ((below | bit) < 0x7c00 && half_value(below | bit) <= std::abs(exact)) below |= bit;
+    }
+    const long double under = std::abs(exact) - half_value(below);
+    const long double over = half_value(below + 1) - std::abs(exact);
+    const bool away =
+        mode == 0 ? over < under || (over == under && below % 2 == 1) : under > 0 && mode == (exact > 0 ? 1 : 2);
+    return (below + away) | (exact < 0 ? 0x8000 : 0);
+}
+
+TEST(Instructions, HalvesRoundOnceInEveryMode) {
+    const std::string elf =
+        assemble_snippets({"v_add_f16 v4.l, v0.l, v1.l\n v_mul_f16 v5.l, v0.l, v1.l\n"
+                           "v_fma_f16 v6.l, v0.l, v1.l, v2.l\n v_cvt_f16_f32 v7.l, v3"});
+    for (const std::string& build : usable_builds()) {
+        SnippetGpu gpu(elf, {.host_instructions = build});
+        std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
+        for (uint32_t round = 0; round < 200; ++round) {
+            // The f32 field is set to something else, and must not matter.
+            Registers in{.mode = Registers::kDefaultMode | round % 4 << 2 | round / 4 % 4};
+            for (size_t lane = 0; lane < 32; ++lane) {
+                // Few mantissa bits make ties likely.
+                const uint32_t kept = lane % 2 ? 0xffff : 0xffe1;
+                for (size_t n = 0; n < 3; ++n) in.v[n][lane] = (random() % 0x7c00 | (random() & 0x8000)) & kept;
+                in.v[3][lane] = (random() & (lane % 2 ? 0x807fffff : 0x807ff000)) | (98 + random() % 48) << 23;
+            }
+            Registers out = in;
+            ASSERT_EQ(message_of(gpu.run(0, out)), "");
+            for (size_t lane = 0; lane < 32; ++lane) {
+                const long double a = half_value(in.v[0][lane]);
+                const long double b = half_value(in.v[1][lane]);
+                const long double exact[] = {a + b, a * b, a * b + half_value(in.v[2][lane]),
+                                             std::bit_cast<float>(in.v[3][lane])};
+                for (size_t n = 0; n < 4; ++n) {
+                    if (exact[n] == 0) continue;
+                    ASSERT_EQ(out.v[4 + n][lane], round_to_half(exact[n], round % 4))
+                        << concat(build, ", round ", round, ", lane ", lane, ", v", 4 + n);
+                }
+            }
+        }
+    }
+}
+
+TEST(Instructions, TranscendentalsAreWithinOneUlp) {
+    SnippetGpu gpu(assemble_snippets({"v_exp_f32 v2, v0\n v_log_f32 v3, v1\n v_rsq_f32 v4, v1\n v_sin_f32 v5, v0"}),
+                   {});
+    std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed)
+    for (uint32_t round = 0; round < 200; ++round) {
+        Registers out;
+        for (size_t lane = 0; lane < 32; ++lane) {
+            out.v[0][lane] = (random() & 0x807fffff) | (110 + random() % 23) << 23;
+            out.v[1][lane] = lane % 2 ? 0x3f800000 + int32_t(random()) % 4096 : 0x800000 + random() % 0x7f000000;
+        }
+        ASSERT_EQ(message_of(gpu.run(0, out)), "");
+        for (size_t lane = 0; lane < 32; ++lane) {
+            const long double x = std::bit_cast<float>(out.v[0][lane]);
+            const long double y = std::bit_cast<float>(out.v[1][lane]);
+            const long double exact[] = {std::exp2(x), std::log2(y), 1 / std::sqrt(y),
+                                         std::sin(2 * std::acos(-1.0L) * x)};
+            for (size_t n = 0; n < 4; ++n) {
+                ASSERT_NEAR(std::bit_cast<float>(out.v[2 + n][lane]), exact[n],
+                            std::abs(exact[n]) * 0x1p-24 * 1.01 + 1e-16)
+                    << n;
+            }
+        }
+    }
+}
+
+/// The matrices hold small integers, so every format has them exactly. The layout is that of section 7.9.
+TEST(Instructions, MatricesMultiply) {
+    SnippetGpu gpu(assemble_snippets({"v_wmma_f32_16x16x16_f16 v[0:7], v[8:15], v[16:23], v[0:7]",
+                                      "v_wmma_f32_16x16x16_bf16 v[0:7], v[8:15], v[16:23], v[0:7]",
+                                      "v_wmma_i32_16x16x16_iu8 v[0:7], v[8:11], v[16:19], v[0:7] neg_lo:[1,1,0]",
+                                      "v_wmma_i32_16x16x16_iu4 v[0:7], v[8:9], v[16:17], v[0:7] neg_lo:[1,1,0]"}),
+                   {.strict = true});
+    const auto a = [](int row, int k) { return (row * 5 + k * k) % 13 - 6; };
+    const auto b = [](int k, int column) { return (k * 3 + column * column + k * column) % 11 - 5; };
+    for (size_t number = 0; number < 4; ++number) {
+        const int width = std::array{16, 16, 8, 4}[number];
+        const auto element = [&](int value) {
+            const uint32_t bits = number == 0   ? round_to_half(value, 0)
+                                  : number == 1 ? std::bit_cast<uint32_t>(float(value)) >> 16
+                                                : value;
+            return bits & ((1U << width) - 1);
+        };
+        const auto sum = [&](int value) { return number < 2 ? std::bit_cast<uint32_t>(float(value)) : value; };
+        Registers found;
+        Registers expected;
+        for (int lane = 0; lane < 32; ++lane) {
+            for (int k = 0; k < 16; ++k) {
+                found.v[8 + k * width / 32][lane] |= element(a(lane % 16, k)) << k * width % 32;
+                found.v[16 + k * width / 32][lane] |= element(b(k, lane % 16)) << k * width % 32;
+            }
+            for (int index = 0; index < 8; ++index) {
+                int total = 100 * index + lane;
+                found.v[index][lane] = sum(total);
+                for (int k = 0; k < 16; ++k) total += a(2 * index + lane / 16, k) * b(k, lane % 16);
+                expected.v[index][lane] = sum(total);
+            }
+        }
+        ASSERT_EQ(message_of(gpu.run(number, found)), "");
+        for (int index = 0; index < 8; ++index) EXPECT_EQ(found.v[index], expected.v[index]) << number;
+    }
+}
+
+}  // namespace
+}  // namespace zluda::softgpu

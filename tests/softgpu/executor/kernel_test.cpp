@@ -1,0 +1,213 @@
+// Whole kernels that clang has built: dispatch, scheduling, calls and faults.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <bit>
+#include <cfenv>
+#include <cmath>
+#include <filesystem>
+#include <random>
+#include <thread>
+
+#include "support/files.h"
+#include "support/text.h"
+#include "tests/softgpu/executor/test_gpu.h"
+
+namespace zluda::softgpu {
+namespace {
+
+using Words = std::vector<uint32_t>;
+
+TestGpu load(const Options& options = {.strict = true, .threads = 3}) { return TestGpu(read_file(KERNELS), options); }
+
+Shape line(uint32_t groups, uint32_t threads) { return {{groups * threads, 1, 1}, {threads, 1, 1}}; }
+
+#define EXPECT_MENTIONS(text, part) EXPECT_NE((text).find(part), std::string::npos) << (text)
+
+/// Every exponent, and mantissas that are random, nearly empty or nearly full.
+template <typename Bits>
+Bits random_float(std::mt19937_64& random, int mantissa_bits) {
+    const Bits mantissa = (Bits{1} << mantissa_bits) - 1;
+    const auto bits = Bits(random());
+    const Bits ends = random() % 2 ? bits & ~mantissa : bits | mantissa;
+    const Bits value = random() % 2 ? bits : ends ^ random() % 4;
+    // Denormals and zeros.
+    return random() % 8 == 0 ? (value & mantissa) >> random() % (mantissa_bits + 1) : value;
+}
+
+template <typename T, typename Bits>
+void check_division(const std::string& kernel, int mantissa_bits) {
+    constexpr uint32_t kPairs = 1 << 17;
+    std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
+    std::vector<T> in(2 * kPairs);
+    for (T& value : in) value = std::bit_cast<T>(random_float<Bits>(random, mantissa_bits));
+    for (const std::string& build : usable_builds()) {
+        TestGpu gpu = load({.strict = true, .host_instructions = build});
+        std::vector<T> out(in.size());
+        ASSERT_EQ(message_of(gpu.run(kernel, {gpu.map(in), gpu.map(out)}, line(kPairs / 32, 32))), "");
+        for (size_t at = 0; at < in.size(); ++at) {
+            const T expected = at % 2 == 0 ? in[at] / in[at + 1] : std::sqrt(std::abs(in[at - 1]));
+            if (std::bit_cast<Bits>(out[at]) == std::bit_cast<Bits>(expected)) continue;
+            ASSERT_TRUE(std::isnan(expected) && std::isnan(out[at]))
+                << build << std::hexfloat << ": " << in[at & ~1U] << (at % 2 ? " root " : " / ") << in[at | 1]
+                << " gives " << out[at];
+        }
+    }
+}
+
+TEST(Kernels, DivideAndRootFloatsAsIeeeSays) { check_division<float, uint32_t>("divide_f32", 23); }
+TEST(Kernels, DivideAndRootDoublesAsIeeeSays) { check_division<double, uint64_t>("divide_f64", 52); }
+
+TEST(Kernels, DivideIntegers) {
+    TestGpu gpu = load();
+    std::mt19937_64 random(2);  // NOLINT(bugprone-random-generator-seed)
+    std::vector<uint64_t> in(1 << 14);
+    std::vector<uint64_t> out(in.size());
+    for (uint64_t& value : in) value = std::max<uint64_t>(random() >> random() % 64, 1);
+    ASSERT_EQ(message_of(gpu.run("divide_u64", {gpu.map(in), gpu.map(out)}, line(in.size() / 64, 32))), "");
+    for (size_t at = 0; at < in.size(); at += 2) {
+        ASSERT_EQ(out[at], in[at] / in[at + 1]);
+        ASSERT_EQ(out[at + 1], uint32_t(in[at]) % (uint32_t(in[at + 1]) | 1));
+    }
+}
+
+TEST(Kernels, IgnoreAndKeepTheCallersRoundingMode) {
+    TestGpu gpu = load();
+    std::vector<float> in(64, 3);
+    std::vector<float> out(64);
+    in[0] = 1;
+    std::fesetround(FE_DOWNWARD);
+    const std::string fault = message_of(gpu.run("divide_f32", {gpu.map(in), gpu.map(out)}));
+    EXPECT_EQ(std::fegetround(), FE_DOWNWARD);
+    std::fesetround(FE_TONEAREST);
+    EXPECT_EQ(fault, "");
+    EXPECT_EQ(std::bit_cast<uint32_t>(out[0]), 0x3eaaaaab);
+}
+
+TEST(Kernels, RunEachWorkItemOnceWithRaggedEdges) {
+    TestGpu gpu = load();
+    Words visits(4096);
+    ASSERT_EQ(message_of(gpu.run("mark_place", {gpu.map(visits)}, {{13, 7, 9}, {5, 3, 4}})), "");
+    for (size_t at = 0; at < visits.size(); ++at)
+        ASSERT_EQ(visits[at], at % 16 < 13 && at / 16 % 16 < 7 && at / 256 < 9) << at;
+}
+
+TEST(Kernels, MeetAtBarriersAfterSomeWavesHaveEnded) {
+    TestGpu gpu = load();
+    Words out(size_t{40} * 192);
+    ASSERT_EQ(message_of(gpu.run("rotate", {gpu.map(out), 100}, line(40, 256))), "");
+    for (size_t at = 0; at < out.size(); ++at) ASSERT_EQ(out[at], (at + 100) % 192) << at;
+}
+
+TEST(Kernels, CallRecursivelyAndIndirectly) {
+    TestGpu gpu = load();
+    Words out(32);
+    const uint64_t address = gpu.map(out);
+    ASSERT_EQ(message_of(gpu.run("call", {address}, {.stack_bytes = 2048})), "");
+    EXPECT_EQ(Words(out.end() - 6, out.end()), (Words{233, 169, 377, 196, 610, 225}));
+    EXPECT_MENTIONS(message_of(gpu.run("call", {address}, {.stack_bytes = 128})),
+                    "each thread has 128 bytes of scratch");
+}
+
+TEST(Kernels, LetSpinningWavesWaitForEachOther) {
+    TestGpu gpu = load();
+    Words order(8);
+    ASSERT_EQ(message_of(gpu.run("relay", {gpu.map(order)}, line(1, 256))), "");
+    EXPECT_EQ(order, (Words{7, 6, 5, 4, 3, 2, 1, 0}));
+}
+
+TEST(Kernels, LetWorkgroupsWaitForEachOther) {
+    TestGpu gpu = load();
+    for (const bool cooperative : {false, true}) {
+        Words arrived(1);
+        Shape shape = line(cooperative ? 300 : 30, 64);
+        shape.cooperative = cooperative;
+        ASSERT_EQ(message_of(gpu.run("meet", {gpu.map(arrived), shape.grid[0] / 64}, shape)), "");
+        EXPECT_EQ(arrived[0], shape.grid[0] / 64);
+    }
+}
+
+TEST(Kernels, LetDispatchesWaitForEachOther) {
+    TestGpu gpu = load({.threads = 1});
+    Words arrived(1);
+    const std::vector<uint64_t> arguments{gpu.map(arrived), 8};
+    std::thread other([&] { EXPECT_EQ(message_of(gpu.run("meet", arguments, line(4, 32), 1)), ""); });
+    EXPECT_EQ(message_of(gpu.run("meet", arguments, line(4, 32))), "");
+    other.join();
+    EXPECT_EQ(arrived[0], 8);
+}
+
+TEST(Kernels, StopEveryWaveAtAFault) {
+    TestGpu gpu = load();
+    Words never(1);
+    const std::optional<Fault> fault = gpu.run("wait_or_crash", {gpu.map(never), 0xdead0, 5}, line(6, 64));
+    ASSERT_TRUE(fault);
+    EXPECT_EQ(fault->kind, Fault::Kind::illegal_address);
+    EXPECT_MENTIONS(fault->message,
+                    "kernel wait_or_crash, block (5,0,0), thread (37,0,0): write of 4 bytes at 0xdead0");
+    EXPECT_MENTIONS(fault->message, "`global_store_b32 ");
+}
+
+TEST(Kernels, AreRefusedWithImpossibleShapes) {
+    TestGpu gpu = load();
+    EXPECT_MENTIONS(message_of(gpu.run("copy", {0, 0}, line(1, 1025))),
+                    "copy cannot start: a workgroup cannot be (1025,1,1)");
+    EXPECT_MENTIONS(message_of(gpu.run("copy", {0, 0}, line(1, 0))), "a workgroup cannot be");
+    EXPECT_EQ(message_of(gpu.run("copy", {0, 0}, line(0, 32))), "");
+    EXPECT_THROW(Executor::create("gfx900", gpu, Options{}), std::invalid_argument);
+    EXPECT_THROW(Executor::create("gfx1100", gpu, Options{.host_instructions = "mmx"}), std::invalid_argument);
+}
+
+TEST(Kernels, HaveTheirInstructionsCounted) {
+    const std::string path = concat(testing::TempDir(), "counts-", getpid(), ".jsonl");
+    TestGpu gpu = load({.counts_file = path});
+    Words words(64);
+    const uint64_t address = gpu.map(words);
+    ASSERT_EQ(message_of(gpu.run("copy", {address, address}, line(50, 64))), "");
+    const std::string counts = read_file(path);
+    std::filesystem::remove(path);
+    EXPECT_MENTIONS(counts, R"({"version":1,"kernel":"copy","instructions":)");
+    EXPECT_MENTIONS(counts, R"("global":100,"flat":100,"scratch":0,"lds":0,"scalar_memory":100,"waits":200,)");
+}
+
+/// The line of kernels.hip that has `text`.
+size_t line_of(const std::string& text) {
+    const std::string source = read_file(std::filesystem::path(CASES) / "../kernels.hip");
+    return std::count(source.begin(), source.begin() + source.find(text), '\n') + 1;
+}
+
+TEST(Checking, NamesTheThreadAndTheSourceLine) {
+    TestGpu gpu = load({.check_memory = true});
+    Words in(31);
+    Words out(32);
+    const std::string message = message_of(gpu.run("copy", {gpu.map(in), gpu.map(out)}));
+    EXPECT_MENTIONS(message, "block (0,0,0), thread (31,0,0): read of 4 bytes");
+    EXPECT_MENTIONS(message, concat("kernels.hip:", line_of("The read of copy")));
+}
+
+TEST(Checking, FindsMisalignedAndFreedMemory) {
+    Words words(33);
+    for (const bool checking : {false, true}) {
+        TestGpu gpu = load({.check_memory = checking});
+        const uint64_t address = gpu.map(words);
+        const std::optional<Fault> fault = gpu.run("copy", {address + 2, address});
+        EXPECT_EQ(fault && fault->kind == Fault::Kind::misaligned_address, checking) << message_of(fault);
+        gpu.free(address);
+        EXPECT_MENTIONS(message_of(gpu.run("copy", {address, address})), "it was freed");
+    }
+}
+
+TEST(Checking, KnowsTheExactSizeOfLds) {
+    Words out{7};
+    TestGpu checking = load({.check_memory = true});
+    EXPECT_EQ(message_of(checking.run("read_shared", {checking.map(out), 9})), "");
+    EXPECT_MENTIONS(message_of(checking.run("read_shared", {checking.map(out), 10})),
+                    "the workgroup has 40 bytes of LDS");
+    // Without any checks, the hardware's rule holds.
+    TestGpu plain = load({});
+    EXPECT_EQ(message_of(plain.run("read_shared", {plain.map(out), 1 << 20})), "");
+    EXPECT_EQ(out[0], 0);
+}
+
+}  // namespace
+}  // namespace zluda::softgpu

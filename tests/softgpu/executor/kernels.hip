@@ -1,0 +1,108 @@
+// Kernels for kernel_test.cpp. Every parameter is eight bytes wide.
+#include <stdint.h>
+
+#define KERNEL extern "C" __attribute__((global)) void
+#define DEVICE __attribute__((device))
+#define SHARED __attribute__((shared))
+
+DEVICE static uint32_t thread() { return __builtin_amdgcn_workitem_id_x(); }
+DEVICE static uint32_t group() { return __builtin_amdgcn_workgroup_id_x(); }
+
+DEVICE static void barrier() {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+template <typename T>
+DEVICE static void divide(const T* in, T* out) {
+    const uint32_t at = 2 * (group() * 32 + thread());
+    out[at] = in[at] / in[at + 1];
+    out[at + 1] = __builtin_elementwise_sqrt(__builtin_elementwise_abs(in[at]));
+}
+
+KERNEL divide_f32(const float* in, float* out) { divide(in, out); }
+KERNEL divide_f64(const double* in, double* out) { divide(in, out); }
+
+KERNEL divide_u64(const uint64_t* in, uint64_t* out) {
+    const uint32_t at = 2 * (group() * 32 + thread());
+    out[at] = in[at] / in[at + 1];
+    out[at + 1] = uint32_t(in[at]) % (uint32_t(in[at + 1]) | 1);
+}
+
+/// For workgroups of 5 x 3 x 4 in a grid of at most 16 x 16 x 16.
+KERNEL mark_place(uint32_t* visits) {
+    const uint32_t x = group() * 5 + thread();
+    const uint32_t y = __builtin_amdgcn_workgroup_id_y() * 3 + __builtin_amdgcn_workitem_id_y();
+    const uint32_t z = __builtin_amdgcn_workgroup_id_z() * 4 + __builtin_amdgcn_workitem_id_z();
+    __atomic_fetch_add(&visits[(z * 16 + y) * 16 + x], 1, __ATOMIC_RELAXED);
+}
+
+/// For workgroups of 256, whose last two waves leave at once.
+KERNEL rotate(uint32_t* out, uint64_t rounds) {
+    SHARED uint32_t ring[192];
+    if (thread() >= 192) return;
+    uint32_t value = thread();
+    for (uint64_t round = 0; round < rounds; ++round) {
+        ring[thread()] = value;
+        barrier();
+        value = ring[(thread() + 1) % 192];
+        barrier();
+    }
+    out[group() * 192 + thread()] = value;
+}
+
+DEVICE __attribute__((noinline)) static void fibonacci(uint32_t n, uint32_t* result) {
+    uint32_t parts[2] = {n, 0};
+    if (n > 1) {
+        fibonacci(n - 1, &parts[0]);
+        fibonacci(n - 2, &parts[1]);
+    }
+    *result = parts[0] + parts[1];
+}
+
+DEVICE __attribute__((noinline)) static void square(uint32_t n, uint32_t* result) { *result = n * n; }
+
+KERNEL call(uint32_t* out) {
+    void (*volatile function)(uint32_t, uint32_t*) = thread() % 2 ? square : fibonacci;
+    function(thread() / 2, &out[thread()]);
+}
+
+/// Each wave waits for the next, with no s_sleep.
+KERNEL relay(uint32_t* order) {
+    SHARED uint32_t turn;
+    if (thread() == 0) turn = 0;
+    barrier();
+    const uint32_t mine = 7 - thread() / 32;
+    while (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != mine) {
+    }
+    order[mine] = thread() / 32;
+    __atomic_store_n(&turn, mine + 1, __ATOMIC_RELEASE);
+}
+
+/// No workgroup ends before `expected` have begun.
+KERNEL meet(uint32_t* arrived, uint64_t expected) {
+    if (thread() == 0) {
+        __atomic_fetch_add(arrived, 1, __ATOMIC_SEQ_CST);
+        while (__atomic_load_n(arrived, __ATOMIC_ACQUIRE) < expected) __builtin_amdgcn_s_sleep(1);
+    }
+    barrier();
+}
+
+/// All but the last workgroup wait for ever.
+KERNEL wait_or_crash(volatile uint32_t* never, uint32_t* wild, uint64_t last) {
+    if (group() == last && thread() == 37) *wild = 1;
+    while (*never == 0) {
+    }
+}
+
+KERNEL copy(const volatile uint32_t* in, uint32_t* out) {
+    const uint32_t value = in[thread()];  // The read of copy.
+    out[thread()] = value;
+}
+
+KERNEL read_shared(uint32_t* out, uint64_t index) {
+    SHARED volatile uint32_t words[10];
+    words[0] = 1;
+    *out = words[index];
+}
