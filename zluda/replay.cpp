@@ -64,13 +64,10 @@ int replay(const Settings& settings) {
         const Verdict verdict = replayer.replay(dump, view);
         print(concat("launch ", dump.record.number, " ", word_for(verdict.kind), ": ",
                      trace::demangled(dump.record.kernel), "\n", verdict.detail));
-        if (verdict.kind == Verdict::Kind::matches || verdict.kind == Verdict::Kind::skipped) {
-            ++(verdict.kind == Verdict::Kind::matches ? matching : skipped);
-            continue;
-        }
-        ++differing;
-        print(concat("  its PTX is in ", dump.folder, "\n"));
-        if (!settings.keep_going || verdict.kind == Verdict::Kind::fails) break;
+        const bool differs = verdict.kind == Verdict::Kind::differs;
+        ++(differs ? differing : verdict.kind == Verdict::Kind::matches ? matching : skipped);
+        if (differs) print(concat("  its PTX is in ", dump.folder, "\n"));
+        if ((differs && !settings.keep_going) || replayer.context_is_lost()) break;
     }
 
     const size_t left = dumps.size() - matching - differing - skipped;

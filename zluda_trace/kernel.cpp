@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "format/readable.h"
 #include "ptx/parser.h"
@@ -12,17 +13,27 @@
 namespace zluda::trace {
 namespace {
 
-bool uses_images(const ptx::Function& function) {
+/// What the function, or one that it calls, uses beyond plain memory; empty if nothing.
+std::string_view hidden_state(const ptx::Function& function, std::set<const ptx::Function*>& visited) {
     using enum ptx::Opcode;
-    return std::ranges::any_of(function.body, [](const ptx::Statement& statement) {
+    constexpr ptx::Opcode kImageOpcodes[] = {tex, tld4, txq, suld, sust, sured, suq};
+    if (function.definition == nullptr) return function.name == "malloc" || function.name == "free" ? "heap" : "";
+    if (!visited.insert(function.definition).second) return "";
+    for (const ptx::Statement& statement : function.definition->body) {
         const auto* instruction = std::get_if<ptx::Instruction>(&statement);
-        constexpr ptx::Opcode kImageOpcodes[] = {tex, tld4, txq, suld, sust, sured, suq};
-        return instruction != nullptr && std::ranges::count(kImageOpcodes, instruction->opcode) > 0;
-    });
+        if (instruction == nullptr) continue;
+        if (std::ranges::count(kImageOpcodes, instruction->opcode) > 0) return "textures or surfaces";
+        for (const ptx::Operand& operand : instruction->operands) {
+            if (operand.kind != ptx::Operand::Kind::function) continue;
+            if (const std::string_view found = hidden_state(*operand.function, visited); !found.empty()) return found;
+        }
+    }
+    return "";
 }
 
 Signature signature_of(const ptx::Function& kernel) {
-    Signature signature{.not_replayable = uses_images(kernel) ? "textures or surfaces" : ""};
+    std::set<const ptx::Function*> visited;
+    Signature signature{.not_replayable = std::string(hidden_state(kernel, visited))};
     uint32_t end = 0;
     for (const ptx::Variable* variable : kernel.signature.parameters) {
         const uint32_t alignment = std::max(variable->alignment(), 1U);

@@ -62,7 +62,20 @@ class Recording(Case):
         body = 'start(); launch(load(HEADER + b".entry k() { trap; }")[1], b"k")'
         run, launches = self.dump(".", "--", *script(body))
         self.assertRegex(json.loads((launches[0] / "launch.json").read_text())["outcome"], "^CUDA_ERROR_")
-        self.assertIn("launch 1 DIFFERS", self.zluda("replay", run, status=1).stdout)
+        self.assertIn("launch 1 matches: k\n  recorded: CUDA_ERROR_", self.zluda("replay", run).stdout)
+        edit(launches[0] / "kernel.ptx", "trap", "ret")
+        self.assertIn("; replayed: CUDA_SUCCESS", self.zluda("replay", run, status=1).stdout)
+
+    def test_a_kernel_that_uses_the_device_heap_is_not_judged(self):
+        body = """
+            start()
+            ptx = b'''.extern .func free(.param .b64 address);
+                .func release() { .param .b64 none; st.param.b64 [none], 0; call free, (none); }
+                .entry k() { call release; }'''
+            assert launch(load(HEADER + ptx)[1], b"k") == 0
+        """
+        run, _ = self.dump(".", "--", *script(body))
+        self.assertIn("skipped: k\n  a dump cannot hold its heap", self.zluda("replay", run, status=2).stdout)
 
     def test_leaves_a_capture_alone(self):
         body = """

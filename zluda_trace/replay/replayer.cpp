@@ -194,7 +194,7 @@ Verdict Replayer::replay(const Dump& dump, const View& view) {
     CUmodule module = load(dump);
     CUfunction function = nullptr;
     if (ZLUDA_TRY(driver_, cuModuleGetFunction, &function, module, record.kernel.c_str()) != CUDA_SUCCESS) {
-        return {fails, "  the driver cannot get the kernel from its PTX\n"};
+        return {differs, "  the driver cannot get the kernel from its PTX\n"};
     }
     check_parameters(driver_, function, record);
 
@@ -208,11 +208,14 @@ Verdict Replayer::replay(const Dump& dump, const View& view) {
     }
 
     const CUresult status = launch(driver_, function, record, placement.with_moved_pointers(argument_block(record), 0));
-    const std::string outcomes =
-        concat("  recorded: ", record.outcome, "; replayed: ", driver_.error_name(status), "\n");
-    if (status != CUDA_SUCCESS) return {fails, outcomes};
-    if (record.outcome != LaunchRecord::kSuccess)
-        return {record.outcome == LaunchRecord::kUnfinished ? skipped : differs, outcomes};
+    if (status != CUDA_SUCCESS || record.outcome != LaunchRecord::kSuccess) {
+        const std::string outcome = driver_.error_name(status);
+        const bool has_no_reference = status == CUDA_SUCCESS && record.outcome == LaunchRecord::kUnfinished;
+        return {outcome == record.outcome ? matches
+                : has_no_reference        ? skipped
+                                          : differs,
+                concat("  recorded: ", record.outcome, "; replayed: ", outcome, "\n")};
+    }
 
     std::string report;
     for (const Buffer& buffer : record.buffers) {

@@ -11,12 +11,8 @@
 namespace zluda::trace {
 
 struct Verdict {
-    enum class Kind : uint8_t {
-        matches,
-        differs,
-        fails,   ///< It differs in that the kernel did not run to its end. The context may be lost.
-        skipped  ///< There is nothing to compare it with, or no way to run it.
-    };
+    /// A launch is skipped if there is nothing to compare it with, or no way to run it.
+    enum class Kind : uint8_t { matches, differs, skipped };
 
     Kind kind = Kind::matches;
     std::string detail;  ///< Whole lines.
@@ -29,6 +25,9 @@ public:
     explicit Replayer(const Driver& driver);
 
     Verdict replay(const Dump& dump, const View& view);
+
+    /// A kernel has faulted, after which a context runs nothing more.
+    bool context_is_lost() const { return ZLUDA_TRY(driver_, cuCtxSynchronize) != CUDA_SUCCESS; }
 
 private:
     CUmodule load(const Dump& dump);
