@@ -79,7 +79,8 @@ public:
     }
 
     void value(const Type& type, const void* data, const Hints& hints = {}) {
-        const std::string_view bytes(static_cast<const char*>(data), type.size);
+        const auto* start = static_cast<const char*>(data);
+        const std::string_view bytes(start, type.size);
         switch (type.kind) {
         case Kind::nothing: return writer_.symbol("void");
         case Kind::signed_integer: return writer_.number(load_signed(type, data));
@@ -96,14 +97,14 @@ public:
         case Kind::string:
         case Kind::pointer:
         case Kind::variant: return pointer(type, load_unsigned(type, data), hints);
-        case Kind::array: return elements(*type.element, bytes.data(), type.size / type.element->size, hints);
+        case Kind::array: return elements(*type.element, start, type.size / type.element->size, hints);
         case Kind::structure:
             writer_.begin_struct();
-            fields({type.fields, bytes.data()});
+            fields({type.fields, start});
             return writer_.end_struct();
         case Kind::wrapper: {
             const Field& last = type.fields.back();
-            return value(*last.type, bytes.data() + last.offset, hints_for(last, {type.fields, bytes.data()}));
+            return value(*last.type, start + last.offset, hints_for(last, {type.fields, start}));
         }
         case Kind::choice:
         case Kind::attribute: return member_of_union(type, data, hints);

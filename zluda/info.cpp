@@ -32,7 +32,7 @@ const char* describe(hip::Gpu::State state) {
 }
 
 std::string describe_cache() {
-    const std::string folder = paths::cache();
+    std::string folder = paths::cache();
     if (folder.empty()) return "none, so every run compiles its kernels; set HOME or ZLUDA_CACHE_DIR";
     std::error_code error;
     fs::path existing = fs::absolute(folder);

@@ -15,7 +15,9 @@ class Check(Case):
         self.assertRegex(result.stderr, r"thread \(5, ?0, ?0\)")
 
         source_line = int(re.search(r"bad_access\.cu:(\d+)", result.stderr)[1])
-        self.assertIn("(base + offset) = 1", (HERE / "programs/bad_access.cu").read_text().splitlines()[source_line - 1])
+        self.assertIn(
+            "(base + offset) = 1", (HERE / "programs/bad_access.cu").read_text().splitlines()[source_line - 1]
+        )
         ptx_line = int(re.search(r"\.ptx:(\d+)", result.stderr)[1])
         (module,) = self.folder.glob("bad_access/*.ptx")
         self.assertIn("st.global", module.read_text().splitlines()[ptx_line - 1])

@@ -82,7 +82,9 @@ class Programs(Case):
 class Linkage(Case):
     def test_libcuda_exports_only_the_driver_api(self):
         for library, others in (("libcuda.so.1", []), ("trace/libcuda.so.1", ["zluda_trace_call", "zluda_trace_find"])):
-            listing = self.run_command("nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARIES / library)
+            listing = self.run_command(
+                "nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARIES / library
+            )
             symbols = listing.stdout.split()
             self.assertIn("cuLaunchKernel_ptsz", symbols)
             self.assertEqual([name for name in symbols if not name.startswith("cu")], others)

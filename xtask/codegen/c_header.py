@@ -76,7 +76,9 @@ def _children(node: Node, kind: str) -> list[Node]:
 def _top_level(node: Node) -> list[Node]:
     """The declarations of a file, with those inside `extern "C"`."""
     children = node.get("inner", ())
-    return [each for child in children for each in (_top_level(child) if child["kind"] == "LinkageSpecDecl" else [child])]
+    return [
+        each for child in children for each in (_top_level(child) if child["kind"] == "LinkageSpecDecl" else [child])
+    ]
 
 
 def _function(node: Node) -> Function:

@@ -40,7 +40,11 @@ def _members(record: Record, cxx_type: str) -> list[Member]:
             inner = next(each.name for each in field.record.fields if each.name)
             members.append(Member(field, cxx_type, f"offset_of({cxx_type}, {inner})"))
         elif not re.fullmatch(rules.PADDING, field.name):
-            members.append(Member(field, f"decltype(std::declval<{cxx_type}>().{field.name})", f"offset_of({cxx_type}, {field.name})"))
+            members.append(
+                Member(
+                    field, f"decltype(std::declval<{cxx_type}>().{field.name})", f"offset_of({cxx_type}, {field.name})"
+                )
+            )
     return members
 
 
