@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "ptx/ast.h"
 #include "ptx/lexer.h"
 #include "support/text.h"
 
@@ -97,6 +98,15 @@ Expectation apply(const OperandRule& rule, const Filling& filling) {
     return expectation;
 }
 
+/// The rows leave this out, or each would have to be split by type.
+void check_vector_size(const Words& words, std::string_view spelling, Location location) {
+    const unsigned length = Instruction{.modifiers = words.modifiers}.vector_width();
+    if (length == 1) return;
+    const Type type = words.types.front();
+    const unsigned limit = (words.opcode == Opcode::ld || words.opcode == Opcode::st) && type != Type::b128 ? 256 : 128;
+    if (length * bit_width(type) > limit) fail(location, concat("the vector of '", spelling, "' is too large"));
+}
+
 }  // namespace
 
 const Mnemonic& Mnemonics::find(std::string_view spelling, Location location) {
@@ -113,6 +123,7 @@ const Mnemonic& Mnemonics::find(std::string_view spelling, Location location) {
     if (mnemonic.operand_lists.empty()) {
         fail(location, concat("'", spelling, "' is not a form of '", name(words.opcode), "'"));
     }
+    check_vector_size(words, spelling, location);
     const std::string_view kept = arena_.copy(spelling);
     mnemonic.spelling = kept;
     mnemonic.modifiers = arena_.copy<Modifier>(words.modifiers);

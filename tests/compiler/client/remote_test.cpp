@@ -1,0 +1,204 @@
+#include "compiler/client/remote.h"
+
+#include <gtest/gtest.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <thread>
+
+#include "compiler/client/cache.h"
+#include "compiler/client/wire.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace zluda::compiler {
+namespace {
+
+using namespace std::chrono_literals;
+
+const RemoteCompiler kCompiler{WAYWARD_COMPILER};
+
+std::string ask(const std::string& order) { return kCompiler.compile({.kernels = {order}}).image; }
+
+std::string failure_of(const RemoteCompiler& compiler, const Request& request) {
+    try {
+        compiler.compile(request);
+    } catch (const CompileError& error) {
+        return error.what();
+    }
+    return "no failure";
+}
+
+/// Waits for it. It is not our child, so it may linger as a zombie.
+bool ends(const std::string& pid) {
+    for (int turn = 0; turn < 3000; ++turn) {
+        std::error_code gone;
+        if (std::filesystem::read_symlink(concat("/proc/", pid, "/exe"), gone).empty()) return true;
+        std::this_thread::sleep_for(10ms);
+    }
+    return false;
+}
+
+/// Runs `action` in a forked child, and returns what it returns.
+std::string in_child(const std::function<std::string()>& action) {
+    const std::string path = concat(testing::TempDir(), "zluda-child-", getpid());
+    const pid_t child = fork();
+    if (child == 0) {
+        write_file(path, action());
+        _exit(0);
+    }
+    waitpid(child, nullptr, 0);
+    const std::string result = read_file(path);
+    std::filesystem::remove(path);
+    return result;
+}
+
+TEST(Remote, StaysWarmAndCarriesLargeMessages) {
+    const std::string pid = ask("pid");
+    const std::string large(20 << 20, 'x');
+    EXPECT_TRUE(ask(large) == large);
+    EXPECT_EQ(failure_of(kCompiler, {.kernels = {"reject"}}), "not this one");
+    EXPECT_EQ(ask("pid"), pid);
+}
+
+TEST(Remote, ACrashFailsOneRequestAndSaysWhy) {
+    EXPECT_EQ(failure_of(kCompiler, {.kernels = {"crash"}}),
+              "the compiler crashed on the kernel crash. Please report this, with the PTX.\nLLVM ERROR: out of luck\n");
+    EXPECT_EQ(ask("next"), "next");
+}
+
+TEST(Remote, AProcessKilledWhileIdleIsReplaced) {
+    const std::string pid = ask("pid");
+    kill(std::stoi(pid), SIGKILL);
+    ASSERT_TRUE(ends(pid));
+    EXPECT_NE(ask("pid"), pid);
+}
+
+TEST(Remote, AHungProcessIsEnded) {
+    const std::string pid = ask("pid");
+    EXPECT_NE(failure_of({WAYWARD_COMPILER, 200ms}, {.kernels = {"hang"}}).find("ZLUDA_COMPILE_TIMEOUT"),
+              std::string::npos);
+    EXPECT_TRUE(ends(pid));
+    EXPECT_EQ(ask("next"), "next");
+}
+
+TEST(Remote, AForkedChildHasItsOwnProcessWhichEndsWithIt) {
+    const std::string ours = ask("pid");
+    const std::string theirs = in_child([] { return ask("pid"); });
+    EXPECT_NE(theirs, ours);
+    EXPECT_TRUE(ends(theirs));
+    EXPECT_EQ(ask("pid"), ours);
+}
+
+TEST(Remote, TheProgramSeesNoChildAndItsPipesEnd) {
+    EXPECT_EQ(in_child([] {
+                  static volatile sig_atomic_t signals = 0;
+                  signal(SIGCHLD, [](int) { signals = 1; });
+                  int pipe_ends[2];
+                  if (pipe(pipe_ends) != 0) return std::string("no pipe");
+                  ask("pid");
+                  close(pipe_ends[1]);
+                  pollfd reader{.fd = pipe_ends[0], .events = POLLIN};
+                  const int ended = poll(&reader, 1, 0);
+                  failure_of(kCompiler, {.kernels = {"crash"}});
+                  return concat("signals ", int(signals), ", wait ", waitpid(-1, nullptr, WNOHANG | __WALL), ", ended ",
+                                ended);
+              }),
+              "signals 0, wait -1, ended 1");
+}
+
+TEST(Remote, SurvivesAProgramThatClosesEveryDescriptor) {
+    EXPECT_EQ(in_child([] {
+                  ask("pid");
+                  for (int descriptor = 0; descriptor < 100; ++descriptor) close(descriptor);
+                  const std::string answer = ask("still there");
+                  return concat(answer, ", standard output ", write(STDOUT_FILENO, "x", 1));
+              }),
+              "still there, standard output -1");
+}
+
+TEST(Remote, ThreadsGetTheirOwnAnswers) {
+    std::vector<std::jthread> threads;
+    threads.reserve(8);
+    for (int thread = 0; thread < 8; ++thread) {
+        threads.emplace_back([thread] {
+            for (int turn = 0; turn < 20; ++turn) EXPECT_EQ(ask(concat(thread, " ", turn)), concat(thread, " ", turn));
+        });
+    }
+}
+
+TEST(Remote, AMissingCompilerIsNamed) {
+    EXPECT_EQ(
+        failure_of({"/no/such/compiler"}, {}),
+        "cannot start the compiler /no/such/compiler: No such file or directory. Build or install zluda-cpp again.");
+    EXPECT_NE(kCompiler.build_id(), RemoteCompiler{"/proc/self/exe"}.build_id());
+}
+
+const Request kRequest{{{1, {"a.ptx", "text", {{2, {3, 4}}}}}}, {"kernel"}, {}};
+const Compiled kCompiled{"image", {{.name = "kernel", .registers = 9}}, {{Import::Kind::heap, 2, "name"}}, 64};
+
+TEST(Wire, KeepsAllAndRefusesWhatIsCutOff) {
+    EXPECT_EQ(decode_request(encode(kRequest)).units.at(0).source.excerpts.at(0).position.column, 4U);
+    const std::string bytes = encode(kCompiled);
+    EXPECT_EQ(decode_result(bytes).imports, kCompiled.imports);
+    EXPECT_EQ(decode_result(bytes).kernels.at(0).registers, 9U);
+    for (size_t size = 0; size < bytes.size(); ++size) EXPECT_THROW(decode_result(bytes.substr(0, size)), CompileError);
+}
+
+class CacheTest : public testing::Test {
+protected:
+    void SetUp() override { create_private_folder(folder_); }
+    void TearDown() override { std::filesystem::remove_all(folder_); }
+    const std::string folder_ = concat(testing::TempDir(), "zluda-client-test-", getpid());
+};
+
+TEST_F(CacheTest, TheKeyFollowsAllThatTheCodeDependsOn) {
+    const Cache cache(folder_, "build 1");
+    const auto changes_key = [&](Request before, void (*change)(Request&)) {
+        const std::string key = cache.key(before);
+        change(before);
+        return cache.key(before) != key;
+    };
+    EXPECT_NE(cache.key(kRequest), Cache(folder_, "build 2").key(kRequest));
+    EXPECT_TRUE(changes_key(kRequest, [](Request& it) { it.units[0].source.text += ' '; }));
+    EXPECT_TRUE(changes_key(kRequest, [](Request& it) { it.units[0].number = 2; }));
+    EXPECT_TRUE(changes_key(kRequest, [](Request& it) { it.options.target = "gfx942"; }));
+    EXPECT_TRUE(changes_key(kRequest, [](Request& it) { it.options.host_atomics = true; }));
+
+    const auto move_down = [](Request& it) { ++it.units[0].source.excerpts[0].position.line; };
+    EXPECT_FALSE(changes_key(kRequest, move_down));
+    EXPECT_TRUE(changes_key({kRequest.units, {}, {.line_table = true}}, move_down));
+}
+
+TEST_F(CacheTest, EntriesArePrivateAndDamageIsAMiss) {
+    const Cache cache(folder_, "build");
+    const std::string key = cache.key(kRequest);
+    EXPECT_FALSE(cache.load(key));
+    cache.store(key, kCompiled);
+    EXPECT_EQ(cache.load(key).value().image, "image");
+
+    const std::string path = concat(folder_, "/kernels/", key.substr(0, 2), "/", key);
+    EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms(0600));
+    const std::string entry = read_file(path);
+    for (size_t at = 0; at < entry.size(); ++at) {
+        std::string flipped = entry;
+        flipped[at] ^= 1;
+        for (const std::string& damaged : {flipped, entry.substr(0, at)}) {
+            write_file(path, damaged);
+            EXPECT_FALSE(cache.load(key)) << at;
+        }
+    }
+}
+
+TEST_F(CacheTest, AFolderThatCannotBeWrittenIsNoError) {
+    write_file(folder_ + "/file", "");
+    const Cache cache(folder_ + "/file/cache", "build");
+    cache.store(cache.key(kRequest), kCompiled);
+    EXPECT_FALSE(cache.load(cache.key(kRequest)));
+}
+
+}  // namespace
+}  // namespace zluda::compiler
