@@ -21,6 +21,6 @@ add_custom_target(update-driver-api-table
 
 add_library(cuda SHARED ${sources} ${generated}/exports.cpp ${CMAKE_SOURCE_DIR}/ext/hip/abi.cpp)
 target_link_libraries(cuda PRIVATE compiler_client dark_api format_driver hip_loader support PUBLIC cuda_headers)
-add_dependencies(cuda hip_runtime)
+add_dependencies(cuda hip_runtime zluda-compiler)
 set_target_properties(cuda PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${ZLUDA_LIB_DIR})
 zluda_guest_library(cuda ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,0 +1,99 @@
+#include "compiler/backend/machine.h"
+
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <map>
+
+namespace zluda::compiler {
+namespace {
+
+/// HIP 6.1 does not load version 6.
+constexpr uint32_t kCodeObjectVersion = 500;
+
+const llvm::Target& amdgpu(const llvm::Triple& triple) {
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTarget();
+    LLVMInitializeAMDGPUTargetMC();
+    LLVMInitializeAMDGPUAsmPrinter();
+    LLVMInitializeAMDGPUAsmParser();
+    std::string error;
+    const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
+    if (target == nullptr) throw CompileError(CompileError::Kind::internal, error);
+    return *target;
+}
+
+void collect_error(const llvm::DiagnosticInfo* diagnostic, void* errors) {
+    if (diagnostic->getSeverity() != llvm::DS_Error) return;
+    llvm::raw_string_ostream stream(*static_cast<std::string*>(errors));
+    llvm::DiagnosticPrinterRawOStream printer(stream);
+    diagnostic->print(printer);
+    stream << '\n';
+}
+
+}  // namespace
+
+llvm::TargetMachine& machine_for(const Target& target) {
+    static const llvm::Triple triple("amdgcn-amd-amdhsa");
+    static const llvm::Target& backend = amdgpu(triple);
+    static std::map<std::string, std::unique_ptr<llvm::TargetMachine>> machines;
+    std::unique_ptr<llvm::TargetMachine>& machine = machines[target.processor + target.features];
+    if (machine == nullptr) {
+        machine.reset(backend.createTargetMachine(triple, target.processor, target.features, {}, llvm::Reloc::PIC_,
+                                                  std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+    }
+    return *machine;
+}
+
+std::unique_ptr<llvm::Module> new_module(llvm::LLVMContext& context, const llvm::TargetMachine& machine) {
+    auto module = std::make_unique<llvm::Module>("ptx", context);
+    module->setTargetTriple(machine.getTargetTriple());
+    module->setDataLayout(machine.createDataLayout());
+    module->addModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", kCodeObjectVersion);
+    return module;
+}
+
+void set_function_modes(llvm::Module& module, const Target& target, bool flush_subnormals) {
+    for (llvm::Function& function : module) {
+        if (function.isDeclaration()) continue;
+        function.addFnAttr("target-cpu", target.processor);
+        function.addFnAttr("target-features", target.features);
+        function.addFnAttr("denormal-fp-math-f32", flush_subnormals ? "preserve-sign,preserve-sign" : "ieee,ieee");
+    }
+}
+
+void verify(const llvm::Module& module) {
+    std::string problems;
+    llvm::raw_string_ostream stream(problems);
+    if (llvm::verifyModule(module, &stream)) {
+        throw CompileError(CompileError::Kind::internal,
+                           "the compiler made invalid LLVM IR; please report this:\n" + problems);
+    }
+}
+
+std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output output) {
+    llvm::SmallString<0> bytes;
+    llvm::raw_svector_ostream stream(bytes);
+    if (output == Output::llvm_ir) {
+        module.print(stream, nullptr);
+        return std::string(bytes);
+    }
+    std::string errors;
+    module.getContext().setDiagnosticHandlerCallBack(collect_error, &errors, /*RespectFilters=*/true);
+    llvm::legacy::PassManager passes;
+    machine.addPassesToEmitFile(
+        passes, stream, nullptr,
+        output == Output::assembly ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile);
+    passes.run(module);
+    module.getContext().setDiagnosticHandlerCallBack(nullptr);
+    if (!errors.empty()) throw CompileError(CompileError::Kind::unsupported_ptx, errors);
+    return std::string(bytes);
+}
+
+}  // namespace zluda::compiler

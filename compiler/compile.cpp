@@ -1,0 +1,64 @@
+#include "compiler/compile.h"
+
+#include <llvm/IR/Module.h>
+
+#include "compiler/backend/code_object.h"
+#include "compiler/backend/machine.h"
+#include "compiler/lower/module_lowering.h"
+#include "compiler/passes/atomics.h"
+#include "compiler/passes/block_barriers.h"
+#include "compiler/passes/device_library.h"
+#include "compiler/passes/lane_scheduler.h"
+#include "compiler/passes/optimizer.h"
+#include "compiler/passes/sync_bodies.h"
+
+namespace zluda::compiler {
+
+Compiled compile(const Request& request) {
+    const Options& options = request.options;
+    const Target target = find_target(options.target);
+    llvm::TargetMachine& machine = machine_for(target);
+    llvm::LLVMContext context;
+    context.setDiscardValueNames(options.output == Output::code_object);
+    const std::unique_ptr<llvm::Module> module = new_module(context, machine);
+
+    const Linker linker(request.units);
+    ModuleLowering lowering(linker, target, options, *module);
+    auto [kernels, imports] = lowering.run(request.kernels);
+    const auto complete_and_optimize = [&](Stage stage) {
+        link_device_library(*module);
+        set_function_modes(*module, target, lowering.flushes_subnormals());
+        verify(*module);
+        optimize(*module, machine, stage);
+    };
+
+    inline_waiting_functions(*module);
+    complete_and_optimize(Stage::simplify);
+
+    bool has_scheduler = false;
+    bool assumes_whole_warps = false;
+    for (llvm::Function& function : *module) {
+        if (is_from_device_library(function)) continue;
+        const Scheduling scheduling = schedule_lanes(function, machine, target, options);
+        has_scheduler |= scheduling == Scheduling::added;
+        assumes_whole_warps |= scheduling == Scheduling::not_needed_for_whole_warps;
+    }
+    if (define_sync_points(*module, target) || has_scheduler) complete_and_optimize(Stage::tidy);
+
+    const bool has_global_atomics = mark_atomics(*module, options.host_atomics);
+    optimize(*module, machine, Stage::annotate);
+    for (KernelTraits& kernel : kernels) {
+        kernel.has_global_atomics = has_global_atomics;
+        kernel.assumes_whole_warps = assumes_whole_warps;
+        kernel.reserved_shared_bytes = reserved_shared_bytes(*module->getFunction(kernel.name));
+    }
+
+    Compiled compiled{emit(*module, machine, options.output), std::move(kernels), std::move(imports)};
+    if (options.output != Output::code_object) return compiled;
+    compiled.image = link_code_object(compiled.image);
+    read_resources(compiled.image, compiled.kernels);
+    if (!compiled.imports.empty()) compiled.import_table_offset = file_offset_of(compiled.image, kImportTable);
+    return compiled;
+}
+
+}  // namespace zluda::compiler

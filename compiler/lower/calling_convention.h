@@ -1,0 +1,43 @@
+// How parameters travel: into a kernel, and between functions.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "compiler/ir/builder.h"
+#include "ptx/ast.h"
+
+namespace zluda::compiler {
+
+/// A kernel's parameters, laid out as on NVIDIA.
+struct KernelArguments {
+    std::vector<uint32_t> offsets;
+    uint32_t size = 0;
+    uint32_t alignment = 16;
+};
+
+KernelArguments kernel_arguments(const ptx::Signature& signature);
+
+/// The LLVM type of a device function. Values travel as whole words whatever their PTX type, so that any two signatures
+/// that a program may mix in an indirect call have the same shape.
+///
+/// The parameters are those of the signature, large ones by pointer; then a pointer for each result but a small first
+/// one; then, if callees may exit, a pointer to the thread's flag for that.
+struct CallShape {
+    ir::Type result;
+    std::vector<ir::Type> parameters;
+
+    bool operator==(const CallShape&) const = default;
+};
+
+CallShape call_shape(const ptx::Signature& signature, bool callees_exit);
+
+/// The size of a parameter, rounded up to whole words.
+uint64_t padded_size(const ptx::Variable& parameter);
+
+/// These move one word at a time, which lets LLVM keep the fields of a structure in registers.
+ir::Value load_words(ir::Value address, ir::Type words);
+void store_words(ir::Value address, ir::Value words);
+void copy_words(ir::Value to, ir::Value from, uint64_t bytes);
+
+}  // namespace zluda::compiler

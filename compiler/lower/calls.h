@@ -1,0 +1,14 @@
+#pragma once
+
+#include "compiler/abi/device_runtime.h"
+#include "compiler/lower/lowering.h"
+
+namespace zluda::compiler {
+
+/// What PTX sees as the function's address; see abi/function_handle.h.
+Value function_handle(Lowering& in, const ptx::Function& function);
+
+/// Tells the driver and ends the wave. Never by s_trap, on which HIP aborts the process.
+void raise_fault(Lowering& in, abi::Fault fault);
+
+}  // namespace zluda::compiler

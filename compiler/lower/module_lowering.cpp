@@ -1,0 +1,196 @@
+#include "compiler/lower/module_lowering.h"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/Module.h>
+
+#include <algorithm>
+
+#include "compiler/abi/device_runtime.h"
+#include "compiler/lower/calling_convention.h"
+#include "compiler/lower/function_lowering.h"
+#include "compiler/lower/line_table.h"
+#include "compiler/lower/subnormal_mode.h"
+#include "support/text.h"
+
+namespace zluda::compiler {
+namespace {
+
+constexpr uint32_t kMaxThreads = 1024;
+
+bool has_exit(const ptx::Function& function) {
+    return std::ranges::any_of(function.body, [](const ptx::Statement& statement) {
+        const auto* instruction = std::get_if<ptx::Instruction>(&statement);
+        return instruction != nullptr && instruction->opcode == ptx::Opcode::exit;
+    });
+}
+
+uint32_t max_threads(const ptx::Tuning& tuning) {
+    const auto& bound = tuning.reqntid ? tuning.reqntid : tuning.maxntid;
+    if (!bound) return kMaxThreads;
+    return std::clamp<uint64_t>(uint64_t{bound->x} * bound->y * bound->z, 1, kMaxThreads);
+}
+
+bool needs_clusters(const ptx::Tuning& tuning) {
+    const auto& blocks = tuning.reqnctapercluster;
+    return blocks && (blocks->x > 1 || blocks->y > 1 || blocks->z > 1);
+}
+
+std::vector<FunctionDefinition> find_kernels(const Linker& linker, const std::vector<std::string>& names) {
+    std::vector<FunctionDefinition> kernels;
+    for (const FunctionDefinition& function : linker.functions()) {
+        const bool is_wanted = names.empty() || std::ranges::find(names, function.node->name) != names.end();
+        if (function.node->is_kernel && is_wanted) kernels.push_back(function);
+    }
+    for (const std::string& name : names) {
+        if (std::ranges::none_of(kernels, [&](FunctionDefinition kernel) { return kernel.node->name == name; })) {
+            throw CompileError(CompileError::Kind::link_failed, concat("there is no kernel '", name, "'"));
+        }
+    }
+    return kernels;
+}
+
+}  // namespace
+
+ModuleLowering::ModuleLowering(const Linker& linker, const Target& target, const Options& options, llvm::Module& module)
+    : linker_(linker),
+      target_(target),
+      options_(options),
+      module_(module),
+      line_table_(options.line_table ? std::make_unique<LineTable>(module) : nullptr),
+      flushes_subnormals_(should_flush_subnormals(linker.functions())),
+      callees_exit_(std::ranges::any_of(linker.functions(), [](FunctionDefinition function) {
+          return !function.node->is_kernel && has_exit(*function.node);
+      })) {}
+
+ModuleLowering::~ModuleLowering() = default;
+
+LoweredModule ModuleLowering::run(const std::vector<std::string>& kernel_names) {
+    const std::vector<FunctionDefinition> kernels = find_kernels(linker_, kernel_names);
+    for (const FunctionDefinition& kernel : kernels) function(kernel);
+    for (; !without_body_.empty(); without_body_.pop_front()) FunctionLowering(*this, without_body_.front()).run();
+    for (const FunctionDefinition& kernel : kernels) result_.kernels.push_back(finish_kernel(kernel));
+    throw_if_reported();
+    if (import_table_ != nullptr) define_import_table();
+    if (line_table_) line_table_->finish();
+    return std::move(result_);
+}
+
+llvm::Function& ModuleLowering::function(FunctionDefinition definition) {
+    llvm::Function*& known = functions_[definition.node];
+    if (known == nullptr) {
+        known = &declare(definition);
+        without_body_.push_back(definition);
+    }
+    return *known;
+}
+
+llvm::Function& ModuleLowering::declare(FunctionDefinition definition) {
+    const ptx::Function& source = *definition.node;
+    llvm::LLVMContext& context = module_.getContext();
+    const CallShape shape = source.is_kernel ? CallShape{.parameters = {ir::pointer(ir::Space::constant)}}
+                                             : call_shape(source.signature, callees_exit_);
+    llvm::SmallVector<llvm::Type*> parameters;
+    for (const ir::Type type : shape.parameters) parameters.push_back(ir::llvm_type(context, type));
+    // The prefix keeps LLVM from taking a function named memcpy or sqrtf for the one that it knows.
+    llvm::Function* function =
+        llvm::Function::Create(llvm::FunctionType::get(ir::llvm_type(context, shape.result), parameters, false),
+                               source.is_kernel ? llvm::Function::ExternalLinkage : llvm::Function::InternalLinkage,
+                               concat(source.is_kernel ? "" : "ptx.", source.name), module_);
+    function->setConvergent();
+    function->setDoesNotThrow();
+    // Address 0 is valid in shared and local memory, and elsewhere an access to it must fault rather than vanish.
+    function->addFnAttr(llvm::Attribute::NullPointerIsValid);
+    return *function;
+}
+
+KernelTraits ModuleLowering::finish_kernel(FunctionDefinition kernel) {
+    const ptx::Function& source = *kernel.node;
+    if (kernel.unit->module->address_size != 64) {
+        report(CompileError::Kind::unsupported_ptx, *kernel.unit, source.location,
+               "32-bit addresses are not supported");
+    }
+    if (needs_clusters(source.tuning)) {
+        report(CompileError::Kind::unsupported_ptx, *kernel.unit, source.location,
+               "clusters of several blocks are not supported");
+    }
+    const KernelArguments arguments = kernel_arguments(source.signature);
+    KernelTraits traits{.name = std::string(source.name),
+                        .argument_bytes = std::max(arguments.size, 1U),
+                        .max_threads = max_threads(source.tuning)};
+    if (uses_launch_extras_) {
+        traits.extras_offset = static_cast<int32_t>(llvm::alignTo(arguments.size, alignof(abi::LaunchExtras)));
+        traits.argument_bytes = traits.extras_offset + sizeof(abi::LaunchExtras);
+    }
+
+    llvm::Function& function = *functions_.at(&source);
+    llvm::LLVMContext& context = module_.getContext();
+    llvm::Type* block = llvm::ArrayType::get(llvm::Type::getInt8Ty(context), traits.argument_bytes);
+    function.addParamAttr(0, llvm::Attribute::getWithByRefType(context, block));
+    function.addParamAttr(0, llvm::Attribute::getWithAlignment(context, llvm::Align(arguments.alignment)));
+    function.setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
+    function.setVisibility(llvm::GlobalValue::ProtectedVisibility);
+    function.addFnAttr("amdgpu-flat-work-group-size", concat("1,", traits.max_threads));
+    function.addFnAttr("uniform-work-group-size", "true");
+    return traits;
+}
+
+llvm::GlobalVariable& ModuleLowering::shared_variable(const ptx::Variable& declared) {
+    const ptx::Variable& variable = linker_.resolve(declared);
+    // All arrays without a size name the one dynamic allocation.
+    const bool is_dynamic = variable.size() == 0;
+    llvm::GlobalVariable*& global = shared_variables_[is_dynamic ? nullptr : &variable];
+    if (global == nullptr) {
+        llvm::Type* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module_.getContext()), variable.size());
+        global = new llvm::GlobalVariable(
+            module_, type, false, is_dynamic ? llvm::GlobalValue::ExternalLinkage : llvm::GlobalValue::InternalLinkage,
+            is_dynamic ? nullptr : llvm::UndefValue::get(type), concat("shared.", variable.name), nullptr,
+            llvm::GlobalValue::NotThreadLocal, static_cast<unsigned>(ir::Space::shared));
+    }
+    // Programs cast the dynamic array to any type, whatever alignment they declared.
+    const llvm::Align wanted(std::max(variable.alignment(), is_dynamic ? 16U : 1U));
+    global->setAlignment(std::max(global->getAlign().valueOrOne(), wanted));
+    return *global;
+}
+
+ir::Value ModuleLowering::import(ir::Builder& builder, const Import& import, ir::Type type) {
+    if (import_table_ == nullptr) {
+        import_table_ =
+            new llvm::GlobalVariable(module_, builder.llvm_type(ir::i64), true, llvm::GlobalValue::ExternalLinkage,
+                                     nullptr, kImportTable, nullptr, llvm::GlobalValue::NotThreadLocal,
+                                     static_cast<unsigned>(ir::Space::constant), /*isExternallyInitialized=*/true);
+    }
+    auto known = std::ranges::find(result_.imports, import);
+    if (known == result_.imports.end()) known = result_.imports.insert(known, import);
+    const size_t offset = (known - result_.imports.begin()) * sizeof(uint64_t);
+    return builder.load(type, builder.wrap(import_table_).offset(offset), {.invariant = true});
+}
+
+void ModuleLowering::define_import_table() {
+    llvm::Type* type = llvm::ArrayType::get(import_table_->getValueType(), result_.imports.size());
+    import_table_->replaceInitializer(llvm::Constant::getNullValue(type));
+    import_table_->setVisibility(llvm::GlobalValue::HiddenVisibility);
+    import_table_->setAlignment(llvm::Align(sizeof(uint64_t)));
+}
+
+ir::Value ModuleLowering::launch_extras(ir::Builder& builder) {
+    uses_launch_extras_ = true;
+    // They end where HIP's hidden arguments begin. A called function can find those, but not the kernel's own.
+    const ir::Value hidden =
+        builder.intrinsic(llvm::Intrinsic::amdgcn_implicitarg_ptr, ir::pointer(ir::Space::constant));
+    return hidden.offset(-static_cast<int>(sizeof(abi::LaunchExtras)));
+}
+
+void ModuleLowering::report(CompileError::Kind kind, const ParsedUnit& unit, ptx::Location location,
+                            std::string message) {
+    if (diagnostics_.empty()) error_kind_ = kind;
+    diagnostics_[&unit].push_back({location, std::move(message)});
+}
+
+void ModuleLowering::throw_if_reported() const {
+    std::string message;
+    for (const auto& [unit, diagnostics] : diagnostics_) message += ptx::render(unit->unit.source, diagnostics);
+    if (!message.empty()) throw CompileError(error_kind_, message);
+}
+
+}  // namespace zluda::compiler

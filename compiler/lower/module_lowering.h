@@ -1,0 +1,84 @@
+// Turns the kernels of a request, and all that they reach, into one LLVM module.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "compiler/ir/builder.h"
+#include "compiler/lower/linker.h"
+#include "compiler/request.h"
+#include "compiler/target/target.h"
+
+namespace llvm {
+class GlobalVariable;
+}
+
+namespace zluda::compiler {
+
+class LineTable;
+
+/// The array in the code object that the driver fills with the imports' values.
+inline constexpr std::string_view kImportTable = "zluda.imports";
+
+struct LoweredModule {
+    std::vector<KernelTraits> kernels;
+    std::vector<Import> imports;  ///< In the order of the table.
+};
+
+class ModuleLowering {
+public:
+    ModuleLowering(const Linker& linker, const Target& target, const Options& options, llvm::Module& module);
+    ~ModuleLowering();
+
+    /// Throws CompileError, which lists every instruction that cannot run.
+    LoweredModule run(const std::vector<std::string>& kernel_names);
+
+    const Linker& linker() const { return linker_; }
+    const Target& target() const { return target_; }
+    const Options& options() const { return options_; }
+    /// Null unless Options::line_table is set.
+    LineTable* line_table() const { return line_table_.get(); }
+    /// Whether the MODE register flushes f32 subnormals between the instructions that change it.
+    bool flushes_subnormals() const { return flushes_subnormals_; }
+    /// Whether a called function may end its thread. Each function then takes a pointer to a flag that says so.
+    bool callees_exit() const { return callees_exit_; }
+
+    /// Its body follows later.
+    llvm::Function& function(FunctionDefinition definition);
+    llvm::GlobalVariable& shared_variable(const ptx::Variable& variable);
+    ir::Value import(ir::Builder& builder, const Import& import, ir::Type type);
+    /// A pointer to abi::LaunchExtras.
+    ir::Value launch_extras(ir::Builder& builder);
+
+    void report(CompileError::Kind kind, const ParsedUnit& unit, ptx::Location location, std::string message);
+
+private:
+    llvm::Function& declare(FunctionDefinition definition);
+    KernelTraits finish_kernel(FunctionDefinition kernel);
+    void define_import_table();
+    void throw_if_reported() const;
+
+    const Linker& linker_;
+    const Target& target_;
+    const Options& options_;
+    llvm::Module& module_;
+    std::unique_ptr<LineTable> line_table_;
+    bool flushes_subnormals_ = false;
+    bool callees_exit_ = false;
+    bool uses_launch_extras_ = false;
+
+    std::unordered_map<const ptx::Function*, llvm::Function*> functions_;
+    std::deque<FunctionDefinition> without_body_;
+    std::unordered_map<const ptx::Variable*, llvm::GlobalVariable*> shared_variables_;
+    llvm::GlobalVariable* import_table_ = nullptr;
+    LoweredModule result_;
+
+    CompileError::Kind error_kind_ = CompileError::Kind::unsupported_ptx;
+    std::map<const ParsedUnit*, std::vector<ptx::Diagnostic>> diagnostics_;
+};
+
+}  // namespace zluda::compiler

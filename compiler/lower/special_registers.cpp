@@ -1,0 +1,92 @@
+#include "compiler/lower/special_registers.h"
+
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+#include <cstddef>
+
+#include "compiler/abi/device_runtime.h"
+#include "compiler/lower/function_lowering.h"
+#include "compiler/target/grid.h"
+#include "support/text.h"
+
+namespace zluda::compiler {
+namespace {
+
+using abi::LaunchExtras;
+
+/// The shader clock has 20 bits on RDNA3, so %clock counts time instead, at about that clock's rate.
+constexpr unsigned kCyclesPerNanosecond = 2;
+constexpr unsigned kMostWarpsInBlock = 32;
+
+Value launch_extra(Lowering& in, ir::Type type, size_t offset) {
+    return in.ir.load(type, in.function.module().launch_extras(in.ir).offset(offset), {.invariant = true});
+}
+
+Value whole_grid_index(Lowering& in, unsigned axis) {
+    const Value index = block_index(in.ir, axis);
+    if (!in.function.module().options().split_grid) return index;
+    return index + launch_extra(in, ir::i32, offsetof(LaunchExtras, first_block) + sizeof(uint32_t) * axis);
+}
+
+Value whole_grid_size(Lowering& in, unsigned axis) {
+    if (!in.function.module().options().split_grid) return grid_size(in.ir, axis);
+    return launch_extra(in, ir::i32, offsetof(LaunchExtras, whole_grid) + sizeof(uint32_t) * axis);
+}
+
+/// cooperative_groups finds the grid's barrier through %envreg1 (high half) and %envreg2.
+Value environment_register(Lowering& in, unsigned index) {
+    if (index != 1 && index != 2) return in.ir.word(0);
+    return launch_extra(in, ir::i64, offsetof(LaunchExtras, grid_workspace)).field(index == 1 ? 32 : 0, 32);
+}
+
+}  // namespace
+
+Value read_special_register(Lowering& in, const ptx::Operand& operand, unsigned axis) {
+    using enum ptx::SpecialRegister;
+    ir::Builder& ir = in.ir;
+    if (axis == 3) return ir.word(0);
+    const auto own_bit = [&] { return ir.word(1) << in.hardware.lane(); };
+    const auto dynamic_shared = [&] { return launch_extra(in, ir::i32, offsetof(LaunchExtras, dynamic_shared_bytes)); };
+    switch (operand.special) {
+    case tid: return thread_index(ir, axis);
+    case ntid: return block_size(ir, axis);
+    case ctaid:
+    case clusterid: return whole_grid_index(in, axis);
+    case nctaid:
+    case nclusterid: return whole_grid_size(in, axis);
+    case gridid: return launch_extra(in, ir::i64, offsetof(LaunchExtras, launch_number));
+    case laneid: return in.hardware.lane();
+    case warpid: return thread_number(ir) / kWarpSize;
+    case nwarpid: return ir.word(kMostWarpsInBlock);
+    case lanemask_eq: return own_bit();
+    case lanemask_lt: return own_bit() - 1;
+    case lanemask_le: return own_bit() * 2 - 1;
+    case lanemask_ge: return -own_bit();
+    case lanemask_gt: return -(own_bit() * 2);
+    case globaltimer:
+    case globaltimer_lo: return nanoseconds(ir);
+    case globaltimer_hi: return nanoseconds(ir) >> 32;
+    case clock:
+    case clock64: return nanoseconds(ir) * kCyclesPerNanosecond;
+    case clock_hi: return (nanoseconds(ir) * kCyclesPerNanosecond) >> 32;
+    case envreg: return environment_register(in, operand.index);
+    case dynamic_smem_size: return dynamic_shared();
+    case total_smem_size:
+    case aggr_smem_size: return ir.intrinsic(llvm::Intrinsic::amdgcn_groupstaticsize, ir::i32) + dynamic_shared();
+    // Each block is a cluster of its own. AMD's numbers for compute units have gaps, and programs use %smid as an index
+    // below the device's count, so all blocks claim the first.
+    case cluster_nctaid:
+    case cluster_nctarank:
+    case nsmid: return ir.word(1);
+    case is_explicit_cluster: return ir.boolean(in.function.source().tuning.explicitcluster);
+    case cluster_ctaid:
+    case cluster_ctarank:
+    case smid:
+    case pm:
+    case pm_64:
+    case current_graph_exec: return ir.word(0);
+    default: in.unsupported(concat("there is no lowering for %", ptx::name(operand.special)));
+    }
+}
+
+}  // namespace zluda::compiler

@@ -1,0 +1,60 @@
+#include "compiler/lower/system_calls.h"
+
+#include <algorithm>
+
+#include "compiler/lower/calls.h"
+#include "compiler/lower/special_registers.h"
+
+namespace zluda::compiler {
+namespace {
+
+using Arguments = std::vector<Value>;
+
+constexpr ir::Type kPointer = ir::pointer(ir::Space::generic);
+
+Value pointer(Lowering& in, Value address) { return in.to_pointer(address, StateSpace::generic); }
+
+Value vprintf(Lowering& in, const Arguments& arguments) {
+    return in.ir.call("zluda_print", ir::i32,
+                      {in.import(Import::Kind::status, kPointer), in.import(Import::Kind::print_buffer, kPointer),
+                       pointer(in, arguments[0]), pointer(in, arguments[1])});
+}
+
+Value assertfail(Lowering& in, const Arguments& arguments) {
+    Arguments passed = {in.import(Import::Kind::status, kPointer),
+                        in.import(Import::Kind::print_buffer, kPointer),
+                        pointer(in, arguments[0]),
+                        pointer(in, arguments[1]),
+                        pointer(in, arguments[3]),
+                        arguments[2].resize(32)};
+    for (const ptx::SpecialRegister special : {ptx::SpecialRegister::ctaid, ptx::SpecialRegister::tid}) {
+        for (unsigned axis = 0; axis < 3; ++axis)
+            passed.push_back(read_special_register(in, {.special = special}, axis));
+    }
+    in.ir.call("zluda_report_assertion", ir::nothing, passed);
+    raise_fault(in, abi::Fault::assertion);
+    return {};
+}
+
+Value malloc(Lowering& in, const Arguments& arguments) {
+    const Value block =
+        in.ir.call("zluda_malloc", kPointer, {in.import(Import::Kind::heap, kPointer), arguments[0].resize(64)});
+    return block.as(ir::i64);
+}
+
+Value free(Lowering& in, const Arguments& arguments) {
+    in.ir.call("zluda_free", ir::nothing, {in.import(Import::Kind::heap, kPointer), pointer(in, arguments[0])});
+    return {};
+}
+
+constexpr SystemCall kSystemCalls[] = {
+    {"vprintf", 2, vprintf}, {"__assertfail", 5, assertfail}, {"malloc", 1, malloc}, {"free", 1, free}};
+
+}  // namespace
+
+const SystemCall* find_system_call(std::string_view name) {
+    const auto* found = std::ranges::find(kSystemCalls, name, &SystemCall::name);
+    return found != std::end(kSystemCalls) ? found : nullptr;
+}
+
+}  // namespace zluda::compiler

@@ -1,0 +1,28 @@
+#include "compiler/passes/call_graph.h"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+
+namespace zluda::compiler {
+
+llvm::SetVector<llvm::Function*> functions_reaching(llvm::Module& module,
+                                                    llvm::function_ref<bool(llvm::Instruction&)> is_wanted) {
+    llvm::SetVector<llvm::Function*> found;
+    for (llvm::Function& function : module) {
+        if (llvm::any_of(llvm::instructions(function), is_wanted)) found.insert(&function);
+    }
+    for (size_t i = 0; i < found.size(); ++i) {
+        for (llvm::User* user : found[i]->users()) {
+            if (auto* call = llvm::dyn_cast<llvm::CallInst>(user)) found.insert(call->getFunction());
+        }
+    }
+    return found;
+}
+
+std::optional<SyncKind> called_sync_kind(const llvm::Value& value) {
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(&value);
+    return call != nullptr ? sync_kind(call->getCalledFunction()) : std::nullopt;
+}
+
+}  // namespace zluda::compiler

@@ -1,0 +1,172 @@
+#include "compiler/passes/state_machine.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include <array>
+#include <set>
+
+#include "compiler/passes/call_graph.h"
+#include "compiler/passes/saved_values.h"
+#include "compiler/target/hardware.h"
+
+namespace zluda::compiler {
+namespace {
+
+using ir::i32;
+using ir::Value;
+using llvm::BasicBlock;
+
+/// States from 0 up are resume points.
+constexpr int kDone = -1;
+int waiting_for(SyncKind kind) { return kDone - 1 - static_cast<int>(kind); }
+
+/// The end of a block that jumps to `resume`, perhaps after a sync point.
+struct Yield {
+    BasicBlock* from;
+    BasicBlock* resume;
+    llvm::CallInst* sync = nullptr;
+};
+
+class StateMachine {
+public:
+    StateMachine(llvm::Function& function, const Target& target)
+        : ir_(function),
+          hardware_(ir_, target),
+          state_(ir_.variable(i32)),
+          next_(ir_.variable(i32)),
+          result_(ir_.variable(i32)) {
+        for (ir::Variable& argument : arguments_) argument = ir_.variable(i32);
+    }
+
+    void build(const YieldPoints& points) {
+        for (const auto& [from, to] : points.edges) {
+            yields_.push_back({llvm::SplitBlockPredecessors(to, {from}, ".yield"), to});
+        }
+        const auto first = points.start->isEntryBlock() ? points.start->getFirstNonPHIOrDbgOrAlloca()
+                                                        : points.start->getTerminator()->getIterator();
+        BasicBlock* beginning = points.start->splitBasicBlock(first, "beginning");
+        for (llvm::CallInst* sync : points.syncs) split_at(*sync);
+
+        const llvm::SetVector<BasicBlock*> region = reachable_from({beginning});
+        llvm::SetVector<BasicBlock*> resumes;
+        resumes.insert(beginning);
+        for (const Yield& yield : yields_) resumes.insert(yield.resume);
+        SavedValues saved(region, resumes.getArrayRef());
+
+        round_ = ir_.new_block("round");
+        next_round_ = ir_.new_block("next_round");
+        for (BasicBlock* block : region) finish_in(*block);
+        for (const Yield& yield : yields_)
+            emit_yield(yield, llvm::find(resumes, yield.resume) - resumes.begin(), saved);
+        reopen(*points.start);
+        state_.set(0);
+        ir_.jump(round_);
+        emit_round(resumes.getArrayRef(), saved);
+    }
+
+private:
+    void split_at(llvm::CallInst& sync) {
+        BasicBlock* from = sync.getParent();
+        BasicBlock* resume = from->splitBasicBlock(sync.getNextNode(), "resume");
+        ir_.llvm().SetInsertPoint(resume, resume->begin());
+        sync.replaceAllUsesWith(result_.get().get());
+        yields_.push_back({from, resume, &sync});
+    }
+
+    void reopen(BasicBlock& block) {
+        block.getTerminator()->eraseFromParent();
+        ir_.continue_in(&block);
+    }
+
+    /// Lanes leave through the loop's head alone. Code on a way out of a loop would wait until all lanes had left it.
+    void finish_in(BasicBlock& block) {
+        if (!llvm::succ_empty(&block)) return;
+        auto* ret = llvm::dyn_cast<llvm::ReturnInst>(block.getTerminator());
+        const Value returned = ir_.wrap(ret != nullptr ? ret->getReturnValue() : nullptr);
+        reopen(block);
+        if (returned.exists()) {
+            if (!returned_.exists()) returned_ = ir_.variable(returned.type());
+            returned_.set(returned);
+        }
+        state_.set(kDone);
+        ir_.jump(next_round_);
+    }
+
+    void emit_yield(const Yield& yield, int64_t resume_state, SavedValues& saved) {
+        reopen(*yield.from);
+        saved.save(ir_.llvm(), yield.resume);
+        if (yield.sync == nullptr) {
+            state_.set(resume_state);
+        } else {
+            const SyncKind kind = *called_sync_kind(*yield.sync);
+            for (unsigned i = 0; i < arguments_.size(); ++i) arguments_[i].set(ir_.wrap(yield.sync->getArgOperand(i)));
+            state_.set(waiting_for(kind));
+            next_.set(resume_state);
+            kinds_.insert(kind);
+            barriers_have_counts_ |=
+                is_block_wide(kind) && ir_.wrap(yield.sync->getArgOperand(kSyncSecond)).constant() != 0U;
+            yield.sync->eraseFromParent();
+        }
+        ir_.jump(next_round_);
+    }
+
+    void emit_meeting(SyncKind kind, Value running) {
+        const Value members = arguments_[kSyncMembers].get();
+        const Value absent = members & running & ~hardware_.lanes_with_same(members);
+        ir_.if_then(absent == 0, [&] {
+            std::vector<Value> operands = {arguments_[kSyncFirst].get(), arguments_[kSyncSecond].get(),
+                                           arguments_[kSyncThird].get()};
+            if (is_block_wide(kind) && !barriers_have_counts_) operands[1] = ir_.word(0);
+            result_.set(sync_point(kind, members, operands));
+            state_.set(next_.get());
+        });
+    }
+
+    void emit_round(llvm::ArrayRef<BasicBlock*> resumes, SavedValues& saved) {
+        ir_.continue_in(round_);
+        const Value is_running = state_.get() != kDone;
+        const Value running = hardware_.ballot(is_running);
+        ir_.if_then(~hardware_.any_in_wave(is_running),
+                    [&] { ir_.return_value(returned_.exists() ? returned_.get() : Value()); });
+        for (const SyncKind kind : kinds_)
+            ir_.if_then(state_.get() == waiting_for(kind), [&] { emit_meeting(kind, running); });
+        for (size_t i = 0; i < resumes.size(); ++i) {
+            ir_.if_then(state_.get() == i, [&] {
+                saved.restore(ir_.llvm(), resumes[i]);
+                ir_.jump(resumes[i]);
+            });
+        }
+        ir_.jump(next_round_);
+        ir_.continue_in(next_round_);
+        ir_.jump(round_);
+    }
+
+    ir::Builder ir_;
+    Hardware hardware_;
+    ir::Variable state_;
+    ir::Variable next_;  ///< The state after the sync point that the lane waits for.
+    ir::Variable result_;
+    std::array<ir::Variable, kSyncArgumentCount> arguments_;
+    ir::Variable returned_;
+    BasicBlock* round_ = nullptr;
+    BasicBlock* next_round_ = nullptr;
+    std::vector<Yield> yields_;
+    std::set<SyncKind> kinds_;
+    bool barriers_have_counts_ = false;  ///< A barrier is cheapest while its thread count is visibly 0.
+};
+
+}  // namespace
+
+llvm::SetVector<BasicBlock*> reachable_from(llvm::ArrayRef<BasicBlock*> blocks) {
+    llvm::SetVector<BasicBlock*> found(blocks.begin(), blocks.end());
+    for (size_t i = 0; i < found.size(); ++i) found.insert_range(llvm::successors(found[i]));
+    return found;
+}
+
+void make_state_machine(llvm::Function& function, const Target& target, const YieldPoints& points) {
+    StateMachine(function, target).build(points);
+    llvm::EliminateUnreachableBlocks(function);
+}
+
+}  // namespace zluda::compiler

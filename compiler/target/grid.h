@@ -1,0 +1,25 @@
+// Where a thread is in its launch, as HIP's runtime tells it. An axis is 0, 1 or 2.
+#pragma once
+
+#include "compiler/ir/builder.h"
+
+namespace zluda::compiler {
+
+/// The hardware's constant clock, which HSA fixes at 100 MHz.
+inline constexpr unsigned kNanosecondsPerTick = 10;
+
+ir::Value thread_index(ir::Builder& ir, unsigned axis);
+ir::Value block_size(ir::Builder& ir, unsigned axis);
+ir::Value block_index(ir::Builder& ir, unsigned axis);
+ir::Value grid_size(ir::Builder& ir, unsigned axis);
+
+/// The thread's number in its block. Each 32 consecutive ones are a warp.
+ir::Value thread_number(ir::Builder& ir);
+ir::Value threads_in_block(ir::Builder& ir);
+
+/// Whether the value is block_size(0).
+bool is_block_width(const llvm::Value* value);
+
+ir::Value nanoseconds(ir::Builder& ir);
+
+}  // namespace zluda::compiler

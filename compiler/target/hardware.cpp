@@ -1,0 +1,139 @@
+#include "compiler/target/hardware.h"
+
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+#include "support/text.h"
+
+namespace zluda::compiler {
+namespace {
+
+using namespace ir;
+namespace id = llvm::Intrinsic;
+
+/// The instructions that turn mode `from` into mode `to`.
+std::string switch_mode(Family family, FloatMode from, FloatMode to) {
+    // Each field of MODE has two bits for f32, then two for f16 and f64.
+    const unsigned rounding = static_cast<unsigned>(to.rounding) * 0b0101;
+    const unsigned subnormals = to.flush ? 0b1100 : 0b1111;
+    if (family == Family::cdna || family == Family::rdna2) {
+        // Two writes of one register need wait states between them, and LLVM cannot see into the assembly to add them.
+        return concat("s_nop 1\ns_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 8), ", rounding | (subnormals << 4), "\n");
+    }
+    std::string text;
+    if (from.rounding != to.rounding) text += concat("s_round_mode ", rounding, "\n");
+    if (from.flush != to.flush) text += concat("s_denorm_mode ", subnormals, "\n");
+    return text;
+}
+
+}  // namespace
+
+Value Hardware::wave_lane() const {
+    const Value low = ir_.intrinsic(id::amdgcn_mbcnt_lo, i32, {ir_.word(kWholeWarp), ir_.word(0)});
+    return target_.wave_size() == kWarpSize ? low
+                                            : ir_.intrinsic(id::amdgcn_mbcnt_hi, i32, {ir_.word(kWholeWarp), low});
+}
+
+Value Hardware::wave_ballot(Value predicate) const {
+    return ir_.intrinsic(id::amdgcn_ballot, integer(target_.wave_size()), {predicate});
+}
+
+Value Hardware::own_half(Value wave_mask) const {
+    return target_.wave_size() == kWarpSize ? wave_mask : (wave_mask >> (wave_lane() & kWarpSize)).resize(kWarpSize);
+}
+
+Value Hardware::read_lane(Value value, Value wave_lane) const {
+    return ir_.intrinsic(id::amdgcn_readlane, value.type(), {value, wave_lane.resize(32)});
+}
+
+Value Hardware::lane() const { return wave_lane() & (kWarpSize - 1); }
+
+Value Hardware::shuffle(Value value, Value source_lane) const {
+    if (value.bits() == 64) {
+        const Value low = shuffle(value.field(0, 32), source_lane);
+        return join_bits({low, shuffle(value.field(32, 32), source_lane)}).as(value.type());
+    }
+    if (target_.wave_size() != kWarpSize) source_lane = source_lane | (wave_lane() & kWarpSize);
+    return ir_.intrinsic(id::amdgcn_ds_bpermute, i32, {source_lane << 2, value.as(i32)}).as(value.type());
+}
+
+Value Hardware::ballot(Value predicate) const { return own_half(wave_ballot(predicate)); }
+
+Value Hardware::any_in_wave(Value predicate) const { return wave_ballot(predicate) != 0; }
+
+Value Hardware::lanes_with_same(Value value) const {
+    const Variable unseen = ir_.variable(wave_ballot(ir_.boolean(true)));
+    const Variable group = ir_.variable(ir_.word(0));
+    ir_.repeat([&] {
+        const Value is_same = value == read_lane(value, trailing_zeros(unseen.get()));
+        const Value same = wave_ballot(is_same);
+        group.set(select(is_same, own_half(same), group.get()));
+        unseen.set(unseen.get() & ~same);
+        return unseen.get() != 0;
+    });
+    return group.get();
+}
+
+void Hardware::for_each_lane(Value value, const std::function<void(Value, Value, Value)>& body) const {
+    const Variable unseen = ir_.variable(wave_ballot(ir_.boolean(true)));
+    ir_.repeat([&] {
+        const Value next = trailing_zeros(unseen.get()).resize(32);
+        const Value same_warp = target_.wave_size() == kWarpSize ? ir_.boolean(true) : (next ^ wave_lane()) < kWarpSize;
+        body(next & (kWarpSize - 1), read_lane(value, next), same_warp);
+        unseen.set(unseen.get() & (unseen.get() - 1));
+        return unseen.get() != 0;
+    });
+}
+
+void Hardware::wave_barrier() const {
+    ir_.fence(Ordering::release, Scope::wave);
+    ir_.intrinsic(id::amdgcn_wave_barrier, nothing);
+    ir_.fence(Ordering::acquire, Scope::wave);
+}
+
+void Hardware::block_barrier() const {
+    ir_.fence(Ordering::release, Scope::block);
+    ir_.intrinsic(id::amdgcn_s_barrier, nothing);
+    ir_.fence(Ordering::acquire, Scope::block);
+}
+
+void Hardware::pause() const { ir_.intrinsic(id::amdgcn_s_sleep, nothing, {ir_.word(1)}); }
+
+Value Hardware::in_mode(FloatMode mode, FloatMode surrounding, std::string_view instruction, Type result,
+                        const std::vector<Value>& operands) const {
+    // RDNA3 does not wait by itself for the result of a transcendental instruction, and LLVM guards only what it sees.
+    std::string text = target_.family == Family::rdna3 ? "s_waitcnt_depctr 0xfff\n" : "";
+    text += concat(switch_mode(target_.family, surrounding, mode), instruction, " $0");
+    for (size_t i = 1; i <= operands.size(); ++i) text += concat(", $", i);
+    return ir_.assembly(concat(text, "\n", switch_mode(target_.family, mode, surrounding)), result, operands);
+}
+
+Value Hardware::dot4(Value a, bool a_signed, Value b, bool b_signed, Value sum) const {
+    const Value no_clamp = ir_.boolean(false);
+    if (!a_signed && !b_signed) return ir_.intrinsic(id::amdgcn_udot4, i32, {a, b, sum, no_clamp});
+    if (target_.family == Family::rdna3 || target_.family == Family::rdna4) {
+        return ir_.intrinsic(id::amdgcn_sudot4, i32,
+                             {ir_.boolean(a_signed), a, ir_.boolean(b_signed), b, sum, no_clamp});
+    }
+    if (a_signed && b_signed) return ir_.intrinsic(id::amdgcn_sdot4, i32, {a, b, sum, no_clamp});
+    for (unsigned bit = 0; bit < 32; bit += 8) {
+        sum = sum + a.field(bit, 8).resize(32, a_signed) * b.field(bit, 8).resize(32, b_signed);
+    }
+    return sum;
+}
+
+Value Hardware::multiply_matrices(MatrixElement element, const std::vector<Value>& a, bool a_signed,
+                                  const std::vector<Value>& b, bool b_signed, Value sums) const {
+    const Value rows = make_vector(a);
+    const Value columns = make_vector(b);
+    if (element == MatrixElement::f16 || element == MatrixElement::bf16) {
+        const bool is_half = element == MatrixElement::f16;
+        const Type type = (is_half ? f16 : i16).times(16);
+        return ir_.intrinsic(is_half ? id::amdgcn_wmma_f32_16x16x16_f16 : id::amdgcn_wmma_f32_16x16x16_bf16,
+                             sums.type(), {rows.as(type), columns.as(type), sums});
+    }
+    return ir_.intrinsic(
+        element == MatrixElement::int8 ? id::amdgcn_wmma_i32_16x16x16_iu8 : id::amdgcn_wmma_i32_16x16x16_iu4,
+        sums.type(), {ir_.boolean(a_signed), rows, ir_.boolean(b_signed), columns, sums, ir_.boolean(false)});
+}
+
+}  // namespace zluda::compiler
