@@ -3,6 +3,10 @@
 # Has nvcc build NAME in the current binary folder, as the target cuda_NAME. The program knows nothing of us.
 function(zluda_cuda_program name)
   cmake_parse_arguments(PARSE_ARGV 1 PROGRAM "" "" "SOURCES;FLAGS;LIBRARIES")
+  # The nvcc of conda-forge runs the g++ beside it, but unless told so it asks the one in PATH for its version.
+  if(EXISTS ${ZLUDA_CUDA_BIN_DIR}/g++)
+    list(APPEND PROGRAM_FLAGS -ccbin ${ZLUDA_CUDA_BIN_DIR}/g++)
+  endif()
   set(objects "")
   foreach(source IN LISTS PROGRAM_SOURCES)
     cmake_path(ABSOLUTE_PATH source NORMALIZE)

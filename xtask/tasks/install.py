@@ -72,7 +72,11 @@ def installed_nvcc() -> Path | None:
 
 
 def provide_nvcc(source: str = "auto") -> Path:
-    return (installed_nvcc() if source == "auto" else None) or conda.provide("cuda") / "bin/nvcc"
+    if source == "auto" and (installed := installed_nvcc()):
+        return installed
+    programs = conda.provide("cuda") / "bin"
+    os.environ["NVCC_CCBIN"] = str(programs / "g++")
+    return programs / "nvcc"
 
 
 @functools.cache
