@@ -23,3 +23,6 @@ set(ZLUDA_SOFTGPU_PRELOAD $<TARGET_FILE:softgpu>:$<TARGET_FILE:comgr_shim> PAREN
 
 add_executable(trace_overhead trace_overhead.cpp)
 target_link_libraries(trace_overhead PRIVATE cuda)
+
+add_executable(parse_speed parse_speed.cpp)
+target_link_libraries(parse_speed PRIVATE ptx support)

@@ -42,7 +42,7 @@ struct Token {
 
 class Lexer {
 public:
-    /// The text ends at its first NUL, as it does for a driver.
+    /// The text ends at its first NUL.
     explicit Lexer(const std::string& text);
 
     const Token& token() const { return token_; }

@@ -30,6 +30,10 @@ Parser::Parser(const Source& source, Module& module)
 void Parser::parse_module(Bodies bodies) {
     try {
         if (source_.text.size() > UINT32_MAX) fail(0, "a module may have at most 4 GiB");
+        if (const size_t nul = source_.text.find('\0');
+            source_.text.find_first_not_of('\0', nul) != std::string::npos) {
+            fail(nul, "a NUL byte in the middle of the text; PTX is ASCII text");
+        }
         parse_header();
     } catch (const SyntaxError& error) {
         report(error.diagnostic);

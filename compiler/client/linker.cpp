@@ -34,6 +34,8 @@ const ptx::LineMap& LinkedUnit::lines() { return lines_ ? *lines_ : lines_.empla
 
 Linker::Linker(std::vector<ptx::Source> modules) {
     for (ptx::Source& source : modules) {
+        // To a driver, PTX is a C string, whatever size the program gave.
+        source.text.resize(std::min(source.text.find('\0'), source.text.size()));
         const uint32_t number = units_.size();
         const LinkedUnit& unit = units_.emplace_back(std::move(source));
         const ptx::Module& module = unit.index.module();

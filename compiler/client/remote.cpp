@@ -17,6 +17,7 @@
 #include "compiler/client/channel.h"
 #include "compiler/client/process.h"
 #include "compiler/client/wire.h"
+#include "support/environment.h"
 #include "support/paths.h"
 #include "support/text.h"
 
@@ -146,10 +147,10 @@ std::string_view find_build_id(std::string_view elf) {
 }  // namespace
 
 RemoteCompiler RemoteCompiler::installed() {
-    const char* seconds = std::getenv("ZLUDA_COMPILE_TIMEOUT");
+    const std::string seconds = variable("ZLUDA_COMPILE_TIMEOUT");
     return {paths::helpers() + "/zluda-compiler",
-            seconds != nullptr ? std::chrono::seconds(std::min(std::strtoul(seconds, nullptr, 10), 1UL << 30))
-                               : kDefaultTimeLimit};
+            !seconds.empty() ? std::chrono::seconds(std::min(std::strtoul(seconds.c_str(), nullptr, 10), 1UL << 30))
+                             : kDefaultTimeLimit};
 }
 
 Compiled RemoteCompiler::compile(const Request& request) const {

@@ -7,3 +7,8 @@ target_link_libraries(ptx_modules PRIVATE ptx_test_support compiler_client dark_
 zluda_test(ptx_test SOURCES parser_test.cpp printer_test.cpp LIBRARIES ptx_test_support)
 target_compile_definitions(ptx_test PRIVATE SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples"
                                             PTXAS="${ZLUDA_CUDA_BIN_DIR}/ptxas")
+
+add_executable(ptx_coverage coverage.cpp)
+target_link_libraries(ptx_coverage PRIVATE ptx_test_support compiler_client)
+add_dependencies(ptx_coverage zluda-compiler)
+zluda_command_test(ptx_coverage ptx_coverage check ${CMAKE_SOURCE_DIR}/docs/ptx.md)

@@ -128,6 +128,7 @@ TEST(Parser, ReadsFilesAsPeopleSaveThem) {
     EXPECT_EQ(formatted("\xef\xbb\xbf" + text), expected);
     EXPECT_EQ(formatted("# 1 \"kernel.ptx\"\n" + text), expected);
     EXPECT_EQ(formatted(text.substr(0, text.size() - 1)), expected);
+    EXPECT_NE(formatted(text + '\0' + text).find("a NUL byte"), std::string::npos);
     EXPECT_EQ(formatted(text + std::string(3, '\0')), expected);
 }
 

@@ -10,3 +10,4 @@ function(zluda_end_to_end_test name)
   set_tests_properties(zluda_${name} PROPERTIES WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endfunction()
 
+zluda_end_to_end_test(compile)
