@@ -61,6 +61,7 @@ void Context::deactivate() {
     streams_.close();
     free_allocations_of(handle());
     runtime_.release();
+    descriptors_.release();
     is_active_ = false;
     error_ = CUDA_SUCCESS;
     is_fault_reported_ = false;

@@ -9,6 +9,7 @@
 #include "libcuda/device_runtime.h"
 #include "libcuda/object.h"
 #include "libcuda/stream/stream_set.h"
+#include "libcuda/texture/descriptor_pool.h"
 
 namespace zluda::driver {
 
@@ -60,6 +61,7 @@ public:
     /// They are destroyed with the context.
     Owner& objects() { return home().objects_; }
     DeviceRuntime& runtime() { return home().runtime_; }
+    DescriptorPool& descriptors() { return home().descriptors_; }
     StreamSet& streams() { return streams_; }
     ContextStorage& storage() { return storage_; }
 
@@ -97,6 +99,7 @@ private:
 
     Owner objects_;
     DeviceRuntime runtime_{*this};
+    DescriptorPool descriptors_{*this};
     StreamSet streams_{*this};
     ContextStorage storage_;
 

@@ -175,12 +175,6 @@ void api::cuDeviceGetProperties(CUdevprop* properties, CUdevice device) {
                          .textureAlign = asked.attribute(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)};
 }
 
-void api::cuDeviceGetTexture1DLinearMaxWidth(size_t* width, CUarray_format format, unsigned channels, CUdevice device) {
-    const Device& asked = Device::from(device);
-    require(format != 0 && (channels == 1 || channels == 2 || channels == 4), "a texel has 1, 2 or 4 channels");
-    deref(width) = asked.attribute(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH);
-}
-
 // NVIDIA offers it only under its Multi-Process Service. Green contexts do the same job.
 void api::cuDeviceGetExecAffinitySupport(int* supported, CUexecAffinityType type, CUdevice device) {
     Device::from(device);

@@ -129,6 +129,8 @@ CUresult DeviceRuntime::fault() const noexcept {
     case abi::Fault::none: return CUDA_SUCCESS;
     case abi::Fault::assertion: return CUDA_ERROR_ASSERT;
     case abi::Fault::invalid_call_target: return CUDA_ERROR_INVALID_PC;
+    case abi::Fault::illegal_address: return CUDA_ERROR_ILLEGAL_ADDRESS;
+    case abi::Fault::misaligned_address: return CUDA_ERROR_MISALIGNED_ADDRESS;
     default: return CUDA_ERROR_LAUNCH_FAILED;
     }
 }

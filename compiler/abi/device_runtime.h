@@ -10,6 +10,8 @@ enum class Fault : uint32_t {
     trap,                 ///< CUDA_ERROR_LAUNCH_FAILED
     assertion,            ///< CUDA_ERROR_ASSERT; the message is in the print buffer
     invalid_call_target,  ///< CUDA_ERROR_INVALID_PC
+    illegal_address,      ///< CUDA_ERROR_ILLEGAL_ADDRESS
+    misaligned_address,   ///< CUDA_ERROR_MISALIGNED_ADDRESS
 };
 
 /// One for each context, in pinned host memory, so that the driver reads it for free. Kernels only store to it: atomics

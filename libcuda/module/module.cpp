@@ -34,6 +34,7 @@ Module::Module(Library& library, Context& context)
 void Module::retire() {
     const std::lock_guard lock(library_->mutex_);
     for (auto& [kernel, function] : functions_) function.retire();
+    for (const auto& [variable, reference] : references_) reference->retire();
     library_->modules_.erase(context_.get());
     Object::retire();
 }
@@ -53,6 +54,13 @@ CUdeviceptr Module::address_of(const compiler::VariableInfo& variable) {
     const compiler::Program& program = library_->program();
     const std::lock_guard lock(library_->mutex_);
     return variables_.address_of(variable, program, *context_);
+}
+
+Object& Module::reference(const compiler::VariableInfo& variable,
+                          const std::function<std::shared_ptr<Object>()>& make) {
+    const std::lock_guard lock(library_->mutex_);
+    if (!references_.contains(&variable)) references_.emplace(&variable, make());
+    return *references_.at(&variable);
 }
 
 uint64_t Module::value_of(const compiler::Import& import) {
@@ -134,6 +142,7 @@ void api::cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* size, CUmodule hand
     Module& module = usable_module(handle);
     const compiler::VariableInfo& variable = module.library().variable(name);
     require(address != nullptr || size != nullptr, "both outputs are null");
+    require(variable.kind < compiler::VariableInfo::Kind::texture, "the variable is a texture or surface reference");
     store_if_wanted(address, module.address_of(variable));
     store_if_wanted(size, variable.size);
 }

@@ -77,6 +77,8 @@ public:
     Function& function(Kernel& kernel);
     std::vector<Function*> all_functions();
     CUdeviceptr address_of(const compiler::VariableInfo& variable);
+    /// The texture or surface reference that stands for a variable. `make` is called the first time.
+    Object& reference(const compiler::VariableInfo& variable, const std::function<std::shared_ptr<Object>()>& make);
     uint64_t value_of(const compiler::Import& import);
 
     /// Waits for the context's work, if it may be this module's, and destroys the module.
@@ -87,6 +89,7 @@ private:
     const std::shared_ptr<Context> context_;
     Variables variables_;
     std::unordered_map<Kernel*, Function> functions_;
+    std::unordered_map<const compiler::VariableInfo*, std::shared_ptr<Object>> references_;
 };
 
 /// As cuModuleLoadData, but it takes a fat binary's wrapper too.

@@ -1,0 +1,56 @@
+// What a texture or surface object points to. Kernels sample plain memory through it; see docs/textures.md.
+#pragma once
+
+#include <stdint.h>
+
+#include "compiler/abi/texel.h"
+
+namespace zluda::abi {
+
+enum class Geometry : uint32_t {
+    line,
+    plane,
+    volume,
+    lines,  ///< The plurals have layers.
+    planes,
+    cube,
+    cubes,
+    buffer,  ///< Linear memory, which takes integer coordinates only.
+};
+
+/// Numbered as CUaddress_mode.
+enum class AddressMode : uint32_t { wrap, clamp, mirror, border };
+
+enum class TextureQuery : uint32_t { width, height, depth };
+
+/// Weights and levels of detail are fixed-point numbers with 8 bits of fraction.
+inline constexpr int kFractionBits = 8;
+inline constexpr int kFixedOne = 1 << kFractionBits;
+
+inline constexpr uint32_t kMostMipmapLevels = 16;
+inline constexpr uint32_t kCubeFaces = 6;
+
+struct TextureLevel {
+    uint64_t address;
+    uint32_t row_pitch;
+    uint32_t size[3];  ///< In texels, at least 1. The third counts slices, layers or faces, which follow without gaps.
+};
+
+/// Never changes while a kernel can see it.
+struct Texture {
+    Geometry geometry;
+    TexelFormat format;
+    AddressMode address_modes[3];
+    bool normalised_coordinates;
+    bool filters_texels;
+    bool filters_levels;
+    bool seamless;
+    int32_t level_bias;
+    int32_t lowest_level;
+    int32_t highest_level;
+    uint32_t border[4];  ///< The bits of each channel, as a texel would hold them.
+    uint32_t level_count;
+    TextureLevel levels[kMostMipmapLevels];
+};
+
+}  // namespace zluda::abi
