@@ -11,6 +11,7 @@
 
 #include "ext/hip/pinned.h"
 #include "softgpu/control.h"
+#include "support/environment.h"
 #include "support/log.h"
 #include "support/paths.h"
 
@@ -25,11 +26,6 @@ constexpr const char* kHardwareQueues = "16";
 constexpr const char* kSoftwareQueues = "256";
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
-
-std::string variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
 
 bool exists(const std::string& path) { return access(path.c_str(), R_OK) == 0; }
 

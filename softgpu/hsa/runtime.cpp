@@ -3,32 +3,27 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <span>
 #include <string_view>
 #include <system_error>
 
 #include "softgpu/hsa/executable.h"
+#include "support/environment.h"
 #include "support/log.h"
 
 namespace zluda::softgpu {
 namespace {
 
-constexpr std::string_view kDefaultProcessor = "gfx1100";
+constexpr const char* kDefaultProcessor = "gfx1100";
 constexpr size_t kMaxGpus = 16;
 constexpr uint32_t kFineGrained = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
 constexpr uint32_t kCoarseGrained = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED;
 
 std::atomic<bool> forked = false;
 
-std::string_view variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
-
 std::vector<std::string> chosen_processors() {
     constexpr std::string_view kPrefix = "soft:";
-    std::string_view list = variable("ZLUDA_DEVICE");
+    std::string list = variable("ZLUDA_DEVICE");
     list = list.starts_with(kPrefix) ? list.substr(kPrefix.size()) : kDefaultProcessor;
     std::vector<std::string> processors;
     for (size_t begin = 0; begin <= list.size(); begin += processors.back().size() + 1) {
