@@ -23,7 +23,6 @@ enum class DeviceAttribute : int { virtual_memory_management = 89 };
 inline constexpr int kHighPriority = -1;
 inline constexpr int kNormalPriority = 0;
 inline constexpr int kLowPriority = 1;
-inline constexpr int kCpuDevice = -1;
 
 /// Keys of a launch's `extra` array.
 enum class LaunchKey : uintptr_t { buffer = 1, buffer_size = 2, end = 3 };

@@ -1,7 +1,3 @@
-if(NOT TARGET cuda)
-  return()
-endif()
-
 add_library(driver_fixture STATIC fixture.cpp)
 target_link_libraries(driver_fixture PUBLIC cuda GTest::gtest)
 target_compile_options(driver_fixture PRIVATE -O0)
@@ -10,3 +6,15 @@ target_compile_options(driver_fixture PRIVATE -O0)
 zluda_test(driver_api_test SOURCES context_test.cpp memory_test.cpp module_test.cpp stream_test.cpp
            LIBRARIES driver_fixture)
 zluda_test(threads_api_test SOURCES threads_test.cpp LIBRARIES driver_fixture)
+
+zluda_test(driver_own_test SOURCES own_test.cpp ${CMAKE_SOURCE_DIR}/libcuda/print_records.cpp
+           LIBRARIES dark_api driver_fixture sample_images support)
+zluda_command_test(driver_exports ${Python3_EXECUTABLE} -X faulthandler ${CMAKE_CURRENT_SOURCE_DIR}/exports_test.py
+                   $<TARGET_FILE:cuda> ${ZLUDA_CUDA_LIBRARY_DIR}/stubs/libcuda.so)
+
+find_path(ZLUDA_ROCM_INCLUDE_DIR hip/hip_runtime_api.h HINTS $ENV{ROCM_PATH}/include /opt/rocm/include
+          NO_CMAKE_SYSTEM_PATH)
+if(ZLUDA_ROCM_INCLUDE_DIR)
+  zluda_command_test(hip_abi ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${CMAKE_SOURCE_DIR} -isystem ${ZLUDA_ROCM_INCLUDE_DIR}
+                     -isystem ${ZLUDA_CUDA_INCLUDE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/hip_abi_check.cpp)
+endif()
