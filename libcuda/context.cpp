@@ -29,6 +29,10 @@ Context& Context::usable(CUcontext handle) {
     return context;
 }
 
+void Context::use_current_if_any() {
+    if (this_thread.context != nullptr) usable();
+}
+
 void Context::use() {
     require(is_active_, CUDA_ERROR_CONTEXT_IS_DESTROYED, "the context is destroyed");
     require(!this_thread.in_host_function, CUDA_ERROR_NOT_PERMITTED, "a host function must not call CUDA");

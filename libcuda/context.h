@@ -42,6 +42,9 @@ public:
     /// Likewise, and ready for work; see use().
     static Context& usable(CUcontext handle = nullptr);
 
+    /// For calls that work with no context too.
+    static void use_current_if_any();
+
     /// Binds the device. Throws the sticky error, if there is one.
     void use();
 

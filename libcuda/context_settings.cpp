@@ -3,6 +3,7 @@
 
 #include "libcuda/context.h"
 #include "libcuda/memory/allocation.h"
+#include "libcuda/thread_state.h"
 
 namespace zluda::driver {
 namespace {
@@ -17,6 +18,11 @@ Value setting(Context& context, Value Settings::* member) {
 template <typename Value>
 void set(Context& context, Value Settings::* member, Value value) {
     context.with_settings([&](Settings& settings) { settings.*member = value; });
+}
+
+Context& current_even_if_reset() {
+    Context* context = Context::find(this_thread.context);
+    return context != nullptr ? *context : Context::active();
 }
 
 bool can_access_peer(const Device& device, const Device& peer) {
@@ -41,18 +47,21 @@ void set_context_flags(Context& context, unsigned flags) {
 void api::cuCtxSetFlags(unsigned flags) { set_context_flags(Context::active(), flags); }
 
 void api::cuCtxGetFlags(unsigned* flags) {
-    deref(flags) = setting(Context::active(), &Settings::flags) | CU_CTX_MAP_HOST;
+    Context& context = current_even_if_reset();
+    const bool is_live_primary = context.home().is_primary() && context.is_active();
+    deref(flags) = setting(context, &Settings::flags) | (is_live_primary ? CU_CTX_MAP_HOST : 0);
 }
 
 void api::cuCtxGetDevice_v2(CUdevice* device, CUcontext context) {
-    deref(device) = Context::active(context).device().ordinal();
+    deref(device) = (context != nullptr ? Context::from(context) : current_even_if_reset()).device().ordinal();
 }
 
 void api::cuCtxGetId(CUcontext context, unsigned long long* id) { deref(id) = Context::active(context).id(); }
 
 void api::cuCtxGetApiVersion(CUcontext context, unsigned* version) {
     constexpr unsigned kFirstWith64BitAddresses = 3020;
-    Context::active(context);
+    require(Context::from(context != nullptr ? context : this_thread.context).is_active(), CUDA_ERROR_INVALID_CONTEXT,
+            "the primary context is not retained");
     deref(version) = kFirstWith64BitAddresses;
 }
 
@@ -68,7 +77,7 @@ void api::cuCtxSetLimit(CUlimit limit, size_t value) {
     Context& context = Context::usable().home();
     switch (limit) {
     case CU_LIMIT_STACK_SIZE:
-        require(value <= kMostStackBytes, "a thread's stack is at most 512 KiB");
+        require(value < kMostStackBytes, "a thread's stack is less than 512 KiB");
         set(context, &Settings::stack_bytes, (value + 15) / 16 * 16);
         return context.runtime().reserve_stack(0);
     case CU_LIMIT_PRINTF_FIFO_SIZE: return context.runtime().set_print_limit(value);
@@ -79,6 +88,7 @@ void api::cuCtxSetLimit(CUlimit limit, size_t value) {
         return set(context, &Settings::l2_fetch_bytes, value);
     case CU_LIMIT_PERSISTING_L2_CACHE_SIZE: return require(value == 0, "no part of the L2 cache can be set aside");
     case CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH: fail(CUDA_ERROR_UNSUPPORTED_LIMIT, "kernels cannot launch kernels");
+    case CU_LIMIT_SHMEM_SIZE: fail(CUDA_ERROR_NOT_PERMITTED, "the limit can only be read");
     default: fail(CUDA_ERROR_INVALID_VALUE, "the limit is unknown or cannot be set");
     }
 }
@@ -93,11 +103,12 @@ void api::cuCtxGetLimit(size_t* value, CUlimit limit) {
     case CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT: result = setting(context, &Settings::pending_launches); break;
     case CU_LIMIT_MAX_L2_FETCH_GRANULARITY: result = setting(context, &Settings::l2_fetch_bytes); break;
     case CU_LIMIT_SHMEM_SIZE:
-        result = context.device().attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+        result = context.device().attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
         break;
     case CU_LIMIT_PERSISTING_L2_CACHE_SIZE:
-    case CU_LIMIT_CIG_ENABLED:
-    case CU_LIMIT_CIG_SHMEM_FALLBACK_ENABLED: result = 0; break;
+    case CU_LIMIT_CIG_ENABLED: result = 0; break;
+    case CU_LIMIT_CIG_SHMEM_FALLBACK_ENABLED:
+        fail(CUDA_ERROR_UNSUPPORTED_LIMIT, "there is no graphics interoperability");
     case CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH: fail(CUDA_ERROR_UNSUPPORTED_LIMIT, "kernels cannot launch kernels");
     default: fail(CUDA_ERROR_INVALID_VALUE, "the limit is unknown");
     }

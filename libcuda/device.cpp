@@ -94,12 +94,7 @@ CUuuid Device::uuid() const {
 
 hip::Stream Device::service_stream() {
     bind();
-    const std::lock_guard lock(mutex_);
-    // Only streams of one priority share hardware queues, and CUDA has no priority below normal.
-    if (service_stream_ == nullptr) {
-        check(hip::StreamCreateWithPriority(&service_stream_, CU_STREAM_NON_BLOCKING, hip::kLowPriority));
-    }
-    return service_stream_;
+    return queues_.service_stream();
 }
 
 void Device::reserve_stack(size_t bytes_per_thread) {

@@ -47,7 +47,7 @@ public:
     QueuePool& queues() { return queues_; }
     Staging& staging() { return staging_; }
 
-    /// For the driver's own copies. It never waits for the program's streams.
+    /// Binds the device; see QueuePool::service_stream.
     hip::Stream service_stream();
 
     /// HIP has one stack size for all of a device's kernels, so it only grows.
@@ -61,7 +61,6 @@ private:
     Staging staging_;
 
     std::mutex mutex_;
-    hip::Stream service_stream_ = nullptr;
     size_t stack_bytes_ = 0;
 };
 

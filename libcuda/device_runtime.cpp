@@ -35,6 +35,9 @@ void on_fault(const SoftgpuFault* fault) {
     if (context != nullptr) context->poison(error_for(fault->kind));
 }
 
+/// A limit as NVIDIA's driver adjusts it.
+size_t granted(size_t wanted, size_t least, size_t step) { return (std::max(wanted, least) + step - 1) / step * step; }
+
 /// A header that starts with the capacity, then zeros.
 template <typename Header>
 CUdeviceptr allocate_with_header(Device& device, size_t capacity) {
@@ -98,19 +101,19 @@ size_t DeviceRuntime::heap_limit() {
 }
 
 void DeviceRuntime::set_print_limit(size_t bytes) {
-    constexpr size_t kLeast = 256 * 1024;
     const std::lock_guard lock(mutex_);
     require(bytes < context_.device().properties().totalGlobalMem, CUDA_ERROR_OUT_OF_MEMORY, "it exceeds the memory");
     // Kernels that only assert bring the buffer into being too, which on NVIDIA does not fix its size.
     require(buffers_.print == 0 || (!buffers_.has_printed && bytes <= buffers_.print_capacity),
             "the limit must be set before the first kernel that prints");
-    buffers_.print_limit = std::max(bytes, kLeast);
+    buffers_.print_limit = granted(bytes, 512 << 10, 256);
 }
 
 void DeviceRuntime::set_heap_limit(size_t bytes) {
     const std::lock_guard lock(mutex_);
     require(buffers_.heap == 0, "the limit must be set before the first kernel that allocates");
-    buffers_.heap_limit = bytes;
+    buffers_.heap_limit =
+        granted(std::min(bytes, context_.device().properties().totalGlobalMem / 2), 4 << 20, 64 << 10);
 }
 
 void DeviceRuntime::reserve_stack(size_t frame_bytes) {

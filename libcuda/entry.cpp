@@ -43,18 +43,31 @@ std::atomic<int>& counter_of_this_thread() {
                                                           : "cuInit has not succeeded");
 }
 
+/// Whether no thread is inside HIP and no GPU has work.
+bool is_quiet() {
+    for (const CallCounter& counter : call_counters) {
+        if (counter.calls > 0) return false;
+    }
+    for (int ordinal = 0; ordinal < Device::count(); ++ordinal) {
+        if (!Device::from(ordinal).queues().is_all_idle()) return false;
+    }
+    return true;
+}
+
 // Registered after HIP's own handlers, so it runs before them: HIP crashes if it is called while or after it shuts
 // down.
 void on_exit() {
     if (phase == Phase::forked) return;
     phase = Phase::exiting;
-    // Other threads may be inside HIP. One that waits for the GPU may never come out.
+    if (this_thread.in_host_function) return;
+    // The GPU's work may never end, nor a call that waits for it.
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
-    for (const CallCounter& counter : call_counters) {
-        while (counter.calls > 0 && std::chrono::steady_clock::now() < deadline) {
-            std::this_thread::sleep_for(std::chrono::milliseconds(1));
-        }
+    while (!is_quiet()) {
+        if (std::chrono::steady_clock::now() > deadline) return;
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
+    // HIP's own thread tidies up after finished work, and nothing else makes HIP wait for it before shutting down.
+    for (int ordinal = 0; ordinal < Device::count(); ++ordinal) Device::from(ordinal).queues().destroy_all();
 }
 
 void start() {

@@ -40,12 +40,23 @@ const char* customary_description(CUresult error) {
     case CUDA_ERROR_NOT_SUPPORTED: return "operation not supported";
     case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED: return "operation not permitted when stream is capturing";
     case CUDA_ERROR_STREAM_CAPTURE_INVALIDATED: return "operation failed due to a previous error during capture";
+    case CUDA_ERROR_PEER_ACCESS_UNSUPPORTED: return "peer access is not supported between these two devices";
+    case CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED: return "peer access is already enabled";
+    case CUDA_ERROR_PEER_ACCESS_NOT_ENABLED: return "peer access has not been enabled";
+    case CUDA_ERROR_OPERATING_SYSTEM: return "OS call failed or operation not supported on this OS";
+    case CUDA_ERROR_ILLEGAL_STATE: return "the operation cannot be performed in the present state";
+    case CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED:
+        return "part or all of the requested memory range is already mapped";
+    case CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED: return "pointer does not correspond to a registered memory region";
+    case CUDA_ERROR_INVALID_PC: return "invalid program counter";
+    case CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
+        return "operation would make the legacy stream depend on a capturing blocking stream";
     case CUDA_ERROR_UNKNOWN: return "unknown error";
     default: return nullptr;
     }
 }
 
-/// "peer access not enabled" for CUDA_ERROR_PEER_ACCESS_NOT_ENABLED.
+/// "file not found" for CUDA_ERROR_FILE_NOT_FOUND.
 const char* spelled_out_name(CUresult error) {
     static const auto& descriptions = *[] {
         auto* all = new std::map<int, std::string>;

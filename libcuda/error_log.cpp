@@ -1,5 +1,9 @@
 #include "libcuda/error_log.h"
 
+#include <pthread.h>
+
+#include <cstdio>
+#include <ctime>
 #include <deque>
 #include <mutex>
 #include <system_error>
@@ -42,6 +46,18 @@ struct ErrorLog {
     Owner listeners;
 };
 
+/// "[13:05:28.512][THREAD]", as in NVIDIA's log.
+std::string line_prefix() {
+    constexpr long kDay = 24 * 3600;
+    timespec now{};
+    clock_gettime(CLOCK_REALTIME, &now);
+    const long second = now.tv_sec % kDay;
+    char text[64];
+    std::snprintf(text, sizeof(text), "[%02ld:%02ld:%02ld.%03ld][%lu]", second / 3600, second / 60 % 60, second % 60,
+                  now.tv_nsec / 1'000'000, pthread_self());
+    return text;
+}
+
 ErrorLog& error_log() {
     static ErrorLog& instance = *new ErrorLog;
     return instance;
@@ -53,7 +69,7 @@ void add_to_error_log(const std::string& message) {
     ErrorLog& log = error_log();
     {
         const std::lock_guard lock(log.mutex);
-        log.lines.push_back(concat("[CUDA][E] ", message, '\n'));
+        log.lines.push_back(concat(line_prefix(), "[CUDA][E] ", message, '\n'));
         if (log.lines.size() > ErrorLog::kMostLines) log.lines.pop_front();
         ++log.end;
     }
@@ -92,7 +108,7 @@ void api::cuLogsDumpToFile(CUlogIterator* iterator, const char* path, unsigned f
     try {
         write_file(path, error_log().read(iterator, SIZE_MAX));
     } catch (const std::system_error& problem) {
-        fail(CUDA_ERROR_OPERATING_SYSTEM, problem.what());
+        fail(CUDA_ERROR_INVALID_VALUE, problem.what());
     }
 }
 

@@ -82,10 +82,7 @@ void get_resource(Context& context, CUdevResource* resource, CUdevResourceType t
     deref(resource) = to_resource(extent_of(context));
 }
 
-Context& context_of(CUgreenCtx green) {
-    require(green != nullptr, "the green context is null");
-    return *GreenContext::from(green).context;
-}
+Context& context_of(CUgreenCtx green) { return *GreenContext::from(green).context; }
 
 }  // namespace
 

@@ -94,6 +94,7 @@ static_assert(sizeof(DeviceProperties) == 1472);
     ROW(Memset2DAsync, void*, size_t, int, size_t, size_t, Stream)                                                     \
     ROW(StreamCreateWithPriority, Stream*, unsigned, int)                                                              \
     ROW(ExtStreamCreateWithCUMask, Stream*, uint32_t, const uint32_t*)                                                 \
+    ROW(StreamDestroy, Stream)                                                                                         \
     ROW(StreamQuery, Stream)                                                                                           \
     ROW(StreamSynchronize, Stream)                                                                                     \
     ROW(StreamWaitEvent, Stream, Event, unsigned)                                                                      \

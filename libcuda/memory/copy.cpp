@@ -57,8 +57,8 @@ Side locate(const End& end, Box size, CUdevice device) {
     const size_t rows_end = byte_offset({end.offset.y, 1, 0}, size.y, 0);
     const size_t pitch = end.pitch != 0 ? end.pitch : row_end;
     const size_t height = end.height != 0 ? end.height : rows_end;
-    require(row_end <= pitch || (size.y == 1 && size.z == 1), "the rows are wider than the pitch");
-    require(rows_end <= height || size.z == 1, "the box is taller than its planes");
+    require(row_end <= pitch, "the rows are wider than the pitch");
+    require(rows_end <= height, "the box is taller than its planes");
 
     Side side;
     side.row_pitch = pitch;
@@ -182,7 +182,6 @@ void copy_and_wait(const Copy& copy) {
     const Plan plan = plan_of(copy, stream);
     if (plan.is_empty()) return;
     stream.refuse_during_capture();
-    refuse_unsafe_call_during_capture();
     submit(stream, plan);
     // The host cannot tell when a copy within device memory ends, so that one returns at once.
     if (plan.source.region.kind <= MemoryKind::managed || plan.target.region.kind <= MemoryKind::managed) {

@@ -2,7 +2,6 @@
 #include "libcuda/context.h"
 #include "libcuda/memory/internal_memory.h"
 #include "libcuda/stream/capture.h"
-#include "libcuda/thread_state.h"
 
 namespace zluda::driver {
 namespace {
@@ -64,13 +63,12 @@ void api::cuMemAllocPitch_v2(CUdeviceptr* address, size_t* pitch, size_t width, 
 }
 
 void api::cuMemFree_v2(CUdeviceptr address) {
-    // The memory's own context serves if none is current. cudaFree(0) is how programs start one.
-    if (address == 0 || this_thread.context != nullptr) Context::usable();
+    Context::use_current_if_any();
+    refuse_unsafe_call_during_capture();
     if (address == 0) return;
     const std::optional<Allocation> found = find_allocation(address);
     require(found && found->region.base == address && !found->region.is_on_host() && found->release != nullptr,
             "no device allocation starts at this address");
-    refuse_unsafe_call_during_capture();
     const std::optional<Allocation> removed = remove_allocation(address);
     require(removed.has_value(), "another thread has freed the memory");
     removed->release(*removed);

@@ -2,7 +2,6 @@
 #include "libcuda/context.h"
 #include "libcuda/memory/allocation.h"
 #include "libcuda/stream/capture.h"
-#include "libcuda/thread_state.h"
 
 namespace zluda::driver {
 namespace {
@@ -23,10 +22,6 @@ void release_host_allocation(void* pointer) {
 void unregister(const Allocation& allocation) {
     if (allocation.device_base != allocation.host_base) remove_allocation(allocation.device_base);
     hip::HostUnregister(to_pointer(allocation.host_base));
-}
-
-void use_context_if_any() {
-    if (this_thread.context != nullptr) Context::usable();
 }
 
 }  // namespace
@@ -51,7 +46,7 @@ void api::cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
 void api::cuMemAllocHost_v2(void** pointer, size_t size) { api::cuMemHostAlloc(pointer, size, 0); }
 
 void api::cuMemFreeHost(void* pointer) {
-    use_context_if_any();
+    Context::use_current_if_any();
     if (pointer == nullptr) return;
     const Region region = region_at(to_address(pointer));
     require(region.kind == MemoryKind::pinned && region.base == to_address(pointer),
@@ -90,7 +85,7 @@ void api::cuMemHostRegister_v2(void* pointer, size_t size, unsigned flags) {
 }
 
 void api::cuMemHostUnregister(void* pointer) {
-    use_context_if_any();
+    Context::use_current_if_any();
     require(pointer != nullptr, "the address is null");
     require(region_at(to_address(pointer)).is_known(), CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, "it is not registered");
     const Allocation found = host_allocation_at(pointer);
@@ -102,17 +97,14 @@ void api::cuMemHostUnregister(void* pointer) {
 void api::cuMemHostGetDevicePointer_v2(CUdeviceptr* address, void* pointer, unsigned flags) {
     Context::usable();
     require_flags(flags, 0);
-    if (region_at(to_address(pointer)).kind == MemoryKind::managed) {
-        deref(address) = to_address(pointer);
-        return;
-    }
     const Allocation found = host_allocation_at(pointer);
     deref(address) = found.device_base + (to_address(pointer) - found.region.base);
 }
 
 void api::cuMemHostGetFlags(unsigned* flags, void* pointer) {
     Context::usable();
-    deref(flags) = host_allocation_at(pointer).flags;
+    const bool is_managed = region_at(to_address(pointer)).kind == MemoryKind::managed;
+    deref(flags) = is_managed ? CU_MEMHOSTALLOC_DEVICEMAP : host_allocation_at(pointer).flags;
 }
 
 }  // namespace zluda::driver

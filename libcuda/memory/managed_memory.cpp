@@ -9,13 +9,15 @@
 
 namespace zluda::driver {
 
+constexpr CUmemLocation kNowhere{CU_MEM_LOCATION_TYPE_INVALID, CU_DEVICE_INVALID};
+
 /// The hints for each run of pages of one allocation.
 class ManagedHints {
 public:
     struct Run {
         bool is_read_mostly = false;
-        CUmemLocation preferred{};
-        CUmemLocation last_prefetch{};
+        CUmemLocation preferred = kNowhere;
+        CUmemLocation last_prefetch = kNowhere;
         std::set<CUdevice> accessed_by;
     };
 
@@ -76,7 +78,7 @@ void apply(CUmem_advise advice, CUmemLocation location, Run& run) {
     case CU_MEM_ADVISE_SET_READ_MOSTLY: run.is_read_mostly = true; break;
     case CU_MEM_ADVISE_UNSET_READ_MOSTLY: run.is_read_mostly = false; break;
     case CU_MEM_ADVISE_SET_PREFERRED_LOCATION: run.preferred = location; break;
-    case CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION: run.preferred = {}; break;
+    case CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION: run.preferred = kNowhere; break;
     case CU_MEM_ADVISE_SET_ACCESSED_BY: run.accessed_by.insert(device_of(location)); break;
     case CU_MEM_ADVISE_UNSET_ACCESSED_BY: run.accessed_by.erase(device_of(location)); break;
     }
@@ -86,7 +88,7 @@ void apply(CUmem_advise advice, CUmemLocation location, Run& run) {
 Run common_hints(CUdeviceptr address, size_t size) {
     std::optional<Run> common;
     const auto narrow = [](CUmemLocation& kept, CUmemLocation other) {
-        if (kept.type != other.type || kept.id != other.id) kept = {};
+        if (kept.type != other.type || kept.id != other.id) kept = kNowhere;
     };
     hints_for(address, size)->for_each(address, size, [&](const Run& run) {
         if (!common) common = run;
@@ -132,7 +134,7 @@ Stream& batch_stream(const CUdeviceptr* addresses, const size_t* sizes, size_t c
 
 void api::cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
     Context& context = Context::usable().home();
-    CUdeviceptr& result = deref(address);
+    CUdeviceptr& result = deref(address) = 0;
     require(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST, "it attaches to all streams or to the host");
     require(size > 0, "the size is 0");
     refuse_unsafe_call_during_capture();
@@ -151,6 +153,8 @@ void api::cuMemAdvise_v2(CUdeviceptr address, size_t size, CUmem_advise advice, 
     require(advice >= CU_MEM_ADVISE_SET_READ_MOSTLY && advice <= CU_MEM_ADVISE_UNSET_ACCESSED_BY,
             "the advice is unknown");
     const bool has_location = advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION || advice >= CU_MEM_ADVISE_SET_ACCESSED_BY;
+    require(!has_location || location.type != CU_MEM_LOCATION_TYPE_DEVICE || location.id < Device::count(),
+            "no device has this number");
     location = has_location ? checked(location) : location_of(CU_DEVICE_CPU);
     hints_for(address, size)->for_each(address, size, [&](Run& run) { apply(advice, location, run); });
     hip::MemAdvise(to_pointer(address), size, advice, device_of(location));

@@ -26,12 +26,6 @@ void get_parameter(const compiler::KernelInfo& info, size_t index, size_t* offse
     store_if_wanted(size, info.parameters[index].size);
 }
 
-/// For what needs no context.
-const compiler::KernelInfo& info_of(CUfunction handle) {
-    if (const Kernel* kernel = Kernel::find(reinterpret_cast<CUkernel>(handle))) return kernel->info();
-    return Function::from(handle).info();
-}
-
 // AMD's caches have one size.
 void check_cache_config(CUfunc_cache config) {
     require(static_cast<unsigned>(config) <= CU_FUNC_CACHE_PREFER_EQUAL, "the configuration is unknown");
@@ -52,9 +46,12 @@ Function& Function::in_context(CUfunction handle, Context& context) {
     return function;
 }
 
+Function& Function::usable_or_kernel(CUfunction handle) {
+    Kernel* kernel = Kernel::find(reinterpret_cast<CUkernel>(handle));
+    return kernel != nullptr ? kernel->function_in(Context::usable().home()) : usable(handle);
+}
+
 Function& Function::usable(CUfunction handle) {
-    if (Kernel* kernel = Kernel::find(reinterpret_cast<CUkernel>(handle)))
-        return kernel->function_in(Context::usable().home());
     Function& function = from(handle);
     function.module_.context().use();
     return function;
@@ -192,14 +189,16 @@ void api::cuFuncSetSharedMemConfig(CUfunction function, CUsharedconfig config) {
     require(static_cast<unsigned>(config) <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE, "the configuration is unknown");
 }
 
-void api::cuFuncGetName(const char** name, CUfunction function) { deref(name) = info_of(function).name.c_str(); }
+void api::cuFuncGetName(const char** name, CUfunction function) {
+    deref(name) = Function::from(function).info().name.c_str();
+}
 
 void api::cuFuncGetModule(CUmodule* module, CUfunction function) {
     deref(module) = Function::usable(function).module().handle();
 }
 
 void api::cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
-    get_parameter(info_of(function), index, offset, size);
+    get_parameter(Function::from(function).info(), index, offset, size);
 }
 
 void api::cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t* offset, size_t* size) {

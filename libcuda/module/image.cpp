@@ -58,8 +58,8 @@ SourceReader copy_image(std::string_view image) {
     std::vector<std::pair<dark_api::PtxUnit, std::string>> copies;
     try {
         for (const dark_api::PtxUnit& unit : choose_units(image)) copies.emplace_back(unit, unit.entry.payload);
-    } catch (const dark_api::NoPtxError& error) {
-        return [error]() -> std::vector<ptx::Source> { throw error; };
+    } catch (const std::runtime_error&) {
+        return [error = std::current_exception()]() -> std::vector<ptx::Source> { std::rethrow_exception(error); };
     }
     return [copies = std::move(copies)]() mutable {
         std::vector<ptx::Source> sources;

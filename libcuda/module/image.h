@@ -16,7 +16,7 @@ using SourceReader = std::function<std::vector<ptx::Source>()>;
 /// For an image that outlives the reader. Nothing of it is read yet.
 SourceReader borrow_image(const void* image);
 
-/// Copies the PTX, still compressed. Throws for a damaged image; for one without PTX, the reader throws.
+/// Copies the PTX, still compressed. If the image is damaged or has none, it is the reader that throws.
 SourceReader copy_image(std::string_view image);
 
 /// An image with no length. Throws for a damaged one.

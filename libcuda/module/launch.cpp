@@ -133,6 +133,8 @@ void validate(const KernelLaunch& launch) {
     for (size_t index = 0; launch.parameters != nullptr && index < info.parameters.size(); ++index) {
         require(launch.parameters[index] != nullptr, "a parameter's address is null");
     }
+    require(launch.packed_parameters.size() <= info.parameter_bytes, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+            "the parameter buffer is longer than the parameters");
     require(info.parameter_bytes <= kMostParameterBytes, "the parameters exceed 32764 bytes");
     require(launch.block.volume() <= function.traits().max_threads, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
             "the block needs too many registers");

@@ -1,22 +1,17 @@
 #include "libcuda/module/library.h"
 
-#include <cstdlib>
-
 #include "libcuda/context.h"
 #include "libcuda/module/jit_options.h"
 #include "libcuda/module/module.h"
+#include "libcuda/thread_state.h"
+#include "support/environment.h"
 #include "support/text.h"
 
 namespace zluda::driver {
 namespace {
 
-bool is_set_to(const char* variable, std::string_view value) {
-    const char* actual = std::getenv(variable);
-    return actual != nullptr && actual == value;
-}
-
 compiler::Options options_for(const Device& device, Variant variant) {
-    static const bool is_checking_memory = is_set_to("ZLUDA_SOFTGPU_CHECK", "1");
+    static const bool is_checking_memory = zluda::variable("ZLUDA_SOFTGPU_CHECK") == "1";
     compiler::Options options{.target = device.properties().gcnArchName};
     options.host_atomics = variant & kHostAtomics;
     options.ragged_warps = variant & kRaggedWarps;
@@ -149,6 +144,12 @@ Module& Library::module_in(Context& context) {
     return module;
 }
 
+CUdeviceptr Library::address_without_context(const compiler::VariableInfo& variable) {
+    const compiler::Program& indexed = program();
+    const std::lock_guard lock(mutex_);
+    return managed_variables_.address_of(variable, indexed, Device::from(0).primary_context());
+}
+
 void Library::unload_modules() {
     std::unique_lock lock(mutex_);
     const std::map<Context*, std::weak_ptr<Module>> modules = modules_;
@@ -212,7 +213,11 @@ void api::cuLibraryGetManaged(CUdeviceptr* address, size_t* size, CUlibrary hand
     const compiler::VariableInfo& variable = library.variable(name);
     require(variable.kind == compiler::VariableInfo::Kind::managed, CUDA_ERROR_NOT_FOUND,
             "the variable is not managed");
-    get_variable(address, size, library, variable, Context::usable().home());
+    if (this_thread.context != nullptr || !variable.relocations.empty()) {
+        return get_variable(address, size, library, variable, Context::usable().home());
+    }
+    store_if_wanted(address, library.address_without_context(variable));
+    store_if_wanted(size, variable.size);
 }
 
 void api::cuKernelGetFunction(CUfunction* function, CUkernel handle) {
@@ -230,7 +235,7 @@ void api::cuKernelGetName(const char** name, CUkernel kernel) {
 
 // Kernels compile when they are first launched either way.
 void api::cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
-    deref(mode) = is_set_to("CUDA_MODULE_LOADING", "EAGER") ? CU_MODULE_EAGER_LOADING : CU_MODULE_LAZY_LOADING;
+    deref(mode) = variable("CUDA_MODULE_LOADING") == "EAGER" ? CU_MODULE_EAGER_LOADING : CU_MODULE_LAZY_LOADING;
 }
 
 }  // namespace zluda::driver

@@ -79,6 +79,8 @@ public:
     std::vector<Kernel*> all_kernels();
 
     Module& module_in(Context& context);
+    /// For a managed variable that points to no other.
+    CUdeviceptr address_without_context(const compiler::VariableInfo& variable);
 
     /// Waits for the kernels, and unloads the modules of every context.
     void unload_modules();

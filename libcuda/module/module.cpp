@@ -3,6 +3,7 @@
 #include "dark_api/image.h"
 #include "libcuda/context.h"
 #include "libcuda/module/jit_options.h"
+#include "libcuda/stream/capture.h"
 
 namespace zluda::driver {
 namespace {
@@ -120,6 +121,7 @@ void api::cuModuleLoad(CUmodule* module, const char* path) {
 void api::cuModuleUnload(CUmodule handle) {
     Module& module = usable_module(handle);
     require(module.library().is_retired(), CUDA_ERROR_NOT_PERMITTED, "the module is a library's; unload that");
+    refuse_unsafe_call_during_capture();
     module.share()->unload();
 }
 

@@ -27,8 +27,10 @@ public:
 
     /// Also takes a CUkernel, for its function in `context`. Throws if the function is another context's.
     static Function& in_context(CUfunction handle, Context& context);
-    /// Also takes a CUkernel, for its function in the current context. The function's context is made ready.
+    /// The function's context is made ready.
     static Function& usable(CUfunction handle);
+    /// Also takes a CUkernel, for its function in the current context.
+    static Function& usable_or_kernel(CUfunction handle);
 
     Module& module() const { return module_; }
     Kernel& kernel() const { return kernel_; }

@@ -18,7 +18,7 @@ int active_blocks(Function& function, int threads, size_t shared_bytes) {
 
 void api::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, CUfunction handle, int threads,
                                                                size_t shared_bytes, unsigned flags) {
-    Function& function = Function::usable(handle);
+    Function& function = Function::usable_or_kernel(handle);
     require_flags(flags, CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE);
     require(threads > 0, "the block is empty");
     deref(blocks) = active_blocks(function, threads, shared_bytes);
@@ -32,7 +32,7 @@ void api::cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction fu
 void api::cuOccupancyMaxPotentialBlockSizeWithFlags(int* grid, int* block, CUfunction handle,
                                                     CUoccupancyB2DSize shared_for, size_t shared_bytes, int limit,
                                                     unsigned flags) {
-    Function& function = Function::usable(handle);
+    Function& function = Function::usable_or_kernel(handle);
     require_flags(flags, CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE);
     require(grid != nullptr && block != nullptr && limit >= 0, "an output is null, or the limit negative");
     const int most = limit > 0 ? std::min<int>(limit, function.max_threads()) : function.max_threads();
@@ -55,7 +55,7 @@ void api::cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction fun
 }
 
 void api::cuOccupancyAvailableDynamicSMemPerBlock(size_t* shared_bytes, CUfunction handle, int blocks, int threads) {
-    Function& function = Function::usable(handle);
+    Function& function = Function::usable_or_kernel(handle);
     require(blocks > 0 && threads > 0 && active_blocks(function, threads, 0) >= blocks, "that many blocks never fit");
     size_t fits = 0;
     for (size_t too_much = function.max_dynamic_shared_bytes() + 1; too_much - fits > 1;) {

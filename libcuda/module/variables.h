@@ -14,7 +14,7 @@ class Context;
 class Variables {
 public:
     /// A library has one for its managed variables, which is the `shared` of those for each context.
-    explicit Variables(Variables* shared = nullptr) : shared_(shared) {}
+    explicit Variables(Variables* shared = nullptr) : shared_(shared != nullptr ? shared : this) {}
     Variables(const Variables&) = delete;
     Variables& operator=(const Variables&) = delete;
     ~Variables();

@@ -1,5 +1,8 @@
 #include "libcuda/stream/event.h"
 
+#include <chrono>
+#include <thread>
+
 #include "libcuda/context.h"
 #include "libcuda/entry.h"
 #include "libcuda/stream/capture.h"
@@ -29,10 +32,28 @@ Event::~Event() {
 
 void Event::record(Stream& stream) {
     if (is_captured_) set_capture(nullptr);
+    recording_thread_.store(&this_thread, std::memory_order_relaxed);
     check(hip::EventRecord(event_, stream.submit()));
 }
 
 void Event::hold_up(Stream& stream) const { check(hip::StreamWaitEvent(stream.submit(), event_, 0)); }
+
+void Event::wait() const {
+    // hipEventSynchronize locks the event while it waits, which would stall the thread that goes on to use it.
+    if (recording_thread_.load(std::memory_order_relaxed) == &this_thread) {
+        return context_->note_wait_result(hip::EventSynchronize(event_));
+    }
+    // Each pause is a small part of the time waited so far.
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point start = Clock::now();
+    hip::Error result = hip::EventQuery(event_);
+    for (; result == hip::Error::not_ready && is_running(); result = hip::EventQuery(event_)) {
+        std::this_thread::sleep_for(
+            std::min<Clock::duration>((Clock::now() - start) / 32, std::chrono::milliseconds(1)));
+    }
+    require(result != hip::Error::not_ready, CUDA_ERROR_DEINITIALIZED, "the process is exiting");
+    context_->note_wait_result(result);
+}
 
 std::shared_ptr<Capture> Event::capture() const {
     if (!is_captured_) return nullptr;
@@ -88,6 +109,7 @@ void api::cuStreamWaitEvent(CUstream stream_handle, CUevent event_handle, unsign
 
 CUresult api::cuEventQuery(CUevent handle) {
     const Event& event = observable(handle);
+    refuse_unsafe_call_during_capture();
     const hip::Error result = hip::EventQuery(event.hip_event());
     if (result == hip::Error::not_ready) return CUDA_ERROR_NOT_READY;
     event.context().note_wait_result(result);
@@ -97,7 +119,8 @@ CUresult api::cuEventQuery(CUevent handle) {
 
 void api::cuEventSynchronize(CUevent handle) {
     const Event& event = observable(handle);
-    event.context().note_wait_result(hip::EventSynchronize(event.hip_event()));
+    refuse_unsafe_call_during_capture();
+    event.wait();
     event.context().after_wait();
 }
 

@@ -22,6 +22,8 @@ public:
     /// These go straight to HIP, whether or not the stream is being captured.
     void record(Stream& stream);
     void hold_up(Stream& stream) const;
+    /// A fault is left for Context::after_wait.
+    void wait() const;
 
     /// The capture that the event was last recorded in, if it was and that still exists. The capture sets it.
     std::shared_ptr<Capture> capture() const;
@@ -31,6 +33,7 @@ private:
     const std::shared_ptr<Context> context_;
     const unsigned flags_;
     const hip::Event event_;
+    std::atomic<const void*> recording_thread_ = nullptr;
 
     std::atomic<bool> is_captured_ = false;
     mutable std::mutex mutex_;

@@ -1,5 +1,7 @@
 #include "libcuda/stream/queue.h"
 
+#include <utility>
+
 namespace zluda::driver {
 
 // Should another thread record the marker in between, the wait only covers more.
@@ -19,7 +21,31 @@ std::unique_ptr<Queue> QueuePool::take(const Queue::Kind& kind) {
     check(mask.empty() ? hip::StreamCreateWithPriority(&queue->stream, CU_STREAM_NON_BLOCKING, priority)
                        : hip::ExtStreamCreateWithCUMask(&queue->stream, mask.size(), mask.data()));
     check(hip::EventCreateWithFlags(&queue->marker, CU_EVENT_DISABLE_TIMING));
+    const std::lock_guard lock(mutex_);
+    all_.push_back(queue->stream);
     return queue;
+}
+
+hip::Stream QueuePool::service_stream() {
+    const std::lock_guard lock(mutex_);
+    // Only streams of one priority share hardware queues, and CUDA has no priority below normal.
+    if (service_stream_ == nullptr) {
+        check(hip::StreamCreateWithPriority(&service_stream_, CU_STREAM_NON_BLOCKING, hip::kLowPriority));
+        all_.push_back(service_stream_);
+    }
+    return service_stream_;
+}
+
+bool QueuePool::is_all_idle() {
+    const std::lock_guard lock(mutex_);
+    bool is_idle = true;
+    for (const hip::Stream stream : all_) is_idle &= hip::StreamQuery(stream) != hip::Error::not_ready;
+    return is_idle;
+}
+
+void QueuePool::destroy_all() {
+    const std::lock_guard lock(mutex_);
+    for (const hip::Stream stream : std::exchange(all_, {})) hip::StreamDestroy(stream);
 }
 
 void QueuePool::give_back(std::unique_ptr<Queue> queue) {

@@ -1,5 +1,5 @@
-// The HIP streams beneath ours. They are lent out and never destroyed, since hipStreamDestroy waits for the work and
-// leaves the events that were recorded there with a dangling pointer. Making one also costs a megabyte.
+// The HIP streams beneath ours. They are lent out and last until the process exits, since hipStreamDestroy waits for
+// the work and leaves the events that were recorded there with a dangling pointer. Making one also costs a megabyte.
 #pragma once
 
 #include <map>
@@ -34,8 +34,17 @@ public:
     /// It must be idle. Calls no HIP function.
     void give_back(std::unique_ptr<Queue> queue);
 
+    /// For the driver's own copies. It never waits for the program's streams.
+    hip::Stream service_stream();
+
+    /// These two are for the end of the process, when no other thread is inside HIP.
+    bool is_all_idle();
+    void destroy_all();
+
 private:
     std::mutex mutex_;
+    std::vector<hip::Stream> all_;
+    hip::Stream service_stream_ = nullptr;
     std::multimap<Queue::Kind, std::unique_ptr<Queue>> idle_;
 };
 

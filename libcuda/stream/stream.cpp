@@ -12,7 +12,6 @@ namespace {
 /// Calls `action` for the stream and, if it is the legacy one, for all that it stands for in a wait or a query.
 template <typename Action>
 void for_each_covered(Stream& stream, Action action) {
-    stream.refuse_during_capture();
     if (!stream.is_legacy() || !stream.context().streams().has_had_blocking_work()) return action(stream);
     for (const std::shared_ptr<Stream>& other : stream.context().streams().all()) {
         if (other->is_blocking()) action(*other);
@@ -22,6 +21,9 @@ void for_each_covered(Stream& stream, Action action) {
 constexpr CUstreamAttrID kAttributes[] = {CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW,
                                           CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY, CU_LAUNCH_ATTRIBUTE_PRIORITY,
                                           CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN};
+
+/// What NVIDIA gives for a synchronisation policy that was never set. It is no value of the enumeration.
+constexpr int kPolicyOfContext = -1;
 
 int clamp_priority(int priority) { return priority < 0 ? hip::kHighPriority : hip::kNormalPriority; }
 
@@ -94,6 +96,7 @@ void Stream::wait() {
 }
 
 void Stream::synchronize() {
+    refuse_during_capture();
     for_each_covered(*this, [](Stream& covered) { covered.wait(); });
     context_->after_wait();
 }
@@ -123,7 +126,7 @@ CUstreamAttrValue Stream::attribute(CUstreamAttrID key) const {
     const std::lock_guard lock(mutex_);
     if (const auto found = attributes_.find(key); found != attributes_.end()) return found->second;
     CUstreamAttrValue value{};
-    if (key == CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY) value.syncPolicy = CU_SYNC_POLICY_AUTO;
+    if (key == CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY) value.priority = kPolicyOfContext;
     if (key == CU_LAUNCH_ATTRIBUTE_PRIORITY) value.priority = priority_;
     return value;
 }
@@ -151,6 +154,8 @@ void api::cuStreamDestroy_v2(CUstream handle) {
 
 CUresult api::cuStreamQuery(CUstream handle) {
     Stream& stream = Stream::from(handle);
+    stream.refuse_during_capture();
+    refuse_unsafe_call_during_capture();
     bool is_done = true;
     for_each_covered(stream, [&](Stream& covered) { is_done = is_done && covered.is_idle(); });
     if (!is_done) return CUDA_ERROR_NOT_READY;
@@ -158,7 +163,12 @@ CUresult api::cuStreamQuery(CUstream handle) {
     return CUDA_SUCCESS;
 }
 
-void api::cuStreamSynchronize(CUstream stream) { Stream::from(stream).synchronize(); }
+void api::cuStreamSynchronize(CUstream handle) {
+    Stream& stream = Stream::from(handle);
+    stream.refuse_during_capture();
+    refuse_unsafe_call_during_capture();
+    stream.synchronize();
+}
 
 void api::cuCtxSynchronize_v2(CUcontext handle) {
     Context& context = Context::usable(handle);

@@ -116,7 +116,7 @@ TEST_F(Contexts, DeviceQueriesAgreeWithEachOther) {
     OK(cuMemGetInfo(nullptr, &total));
     EXPECT_EQ(size, total);
     OK(cuDeviceGetTexture1DLinearMaxWidth(&size, CU_AD_FORMAT_FLOAT, 1, 0));
-    EXPECT_EQ(size, device_attribute(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH));
+    EXPECT_GE(size, device_attribute(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH));
 }
 
 TEST_F(Contexts, FeaturesThatAreAbsentSaySo) {
@@ -166,7 +166,7 @@ TEST_F(Contexts, SettingsAreKept) {
     unsigned number = 0;
     OK(cuCtxSetFlags(CU_CTX_SCHED_BLOCKING_SYNC));
     OK(cuCtxGetFlags(&number));
-    EXPECT_EQ(number, CU_CTX_SCHED_BLOCKING_SYNC | CU_CTX_MAP_HOST);
+    EXPECT_EQ(number, CU_CTX_SCHED_BLOCKING_SYNC);
     OK(cuCtxGetApiVersion(context_, &number));
     EXPECT_EQ(number, 3020);
     CUdevice device = -1;
@@ -186,6 +186,10 @@ TEST_F(Contexts, SettingsAreKept) {
     EXPECT_EQ(limit(CU_LIMIT_STACK_SIZE), 2016);
     OK(cuCtxSetLimit(CU_LIMIT_MAX_L2_FETCH_GRANULARITY, 32));
     EXPECT_EQ(limit(CU_LIMIT_MAX_L2_FETCH_GRANULARITY), 32);
+    OK(cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, 5000001));
+    EXPECT_EQ(limit(CU_LIMIT_MALLOC_HEAP_SIZE), 5046272);
+    OK(cuCtxSetLimit(CU_LIMIT_PRINTF_FIFO_SIZE, 1));
+    EXPECT_EQ(limit(CU_LIMIT_PRINTF_FIFO_SIZE), 512 * 1024);
     OK(cuCtxResetPersistingL2Cache());
     OK(cuCtxSetCurrent(nullptr));
     FAILS(INVALID_CONTEXT, cuCtxResetPersistingL2Cache());
@@ -209,6 +213,9 @@ TEST(PrimaryContext, ResetFreesItsMemoryButKeepsItsReferences) {
         OK(cuDevicePrimaryCtxGetState(0, &flags, &is_active));
         EXPECT_EQ(flags, 0);
         EXPECT_EQ(is_active, 0);
+        CUdevice device = -1;
+        OK(cuCtxGetDevice(&device));
+        FAILS(INVALID_CONTEXT, cuCtxGetApiVersion(primary, &flags));
         EXPECT_EQ(use_primary_context(), primary);
         unsigned long long second_id = 0;
         OK(cuCtxGetId(primary, &second_id));

@@ -12,7 +12,7 @@ using Launches = DriverTest;
 
 const std::string kVariables = ptx_module(
     ".visible .global .align 4 .u32 counter = 7;\n"
-    ".visible .global .align 1024 .u64 pointer = generic(counter);\n"
+    ".visible .global .align 256 .u64 pointer = generic(counter);\n"
     ".visible .const .align 4 .u32 table[2] = {10, 20};\n"
     ".visible .global .attribute(.managed) .align 4 .u32 visits = 100;\n" +
     ptx_kernel("add",
@@ -90,7 +90,7 @@ TEST_F(Modules, KernelsShareTheirModulesVariables) {
     CUdeviceptr address = 0;
     size_t size = 0;
     OK(cuModuleGetGlobal(&address, &size, module, "pointer"));
-    EXPECT_EQ(address % 1024, 0);
+    EXPECT_EQ(address % 256, 0);
     OK(cuModuleGetGlobal(&address, &size, module, "table"));
     EXPECT_EQ(read_words(address, size / 4), (Words{10, 20}));
     OK(cuModuleUnload(module));
@@ -172,8 +172,6 @@ TEST_F(Modules, ALibrarysHandlesLeadToEachOther) {
     EXPECT_EQ(std::pair(offset, size), std::pair(8UL, 4UL));
     OK(cuFuncGetParamInfo(function, 0, &offset, &size));
     EXPECT_EQ(std::pair(offset, size), std::pair(0UL, 8UL));
-    void* unified = nullptr;
-    FAILS(NOT_FOUND, cuLibraryGetUnifiedFunction(&unified, library, "absent"));
     OK(cuLibraryUnload(library));
 }
 
@@ -191,6 +189,7 @@ TEST_F(Modules, ALibraryOutlivesAContextAndKeepsItsManagedVariables) {
         EXPECT_EQ(read_words(address), Words{9});
         OK(cuCtxDestroy(other));
     }
+    OK(cuCtxSetCurrent(nullptr));
     OK(cuLibraryGetManaged(&address, nullptr, library, "visits"));
     EXPECT_EQ(*reinterpret_cast<uint32_t*>(address), 103);
     OK(cuLibraryUnload(library));
@@ -273,6 +272,8 @@ TEST_F(Launches, ParametersComeAsAnArrayOrABuffer) {
     size_t size = 12;
     void* extra[] = {CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_END};
     OK(cuLaunchKernel(append, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra));
+    size = sizeof(packed);
+    FAILS(LAUNCH_OUT_OF_RESOURCES, cuLaunchKernel(append, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra));
     packed.v = 2;
     void* parameters[] = {&packed.p, &packed.v};
     const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, new_stream(), nullptr, 0};

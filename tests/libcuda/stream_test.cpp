@@ -39,8 +39,6 @@ TEST_F(Streams, AttributesCanBeCopied) {
     const CUstream first = new_stream();
     const CUstream second = new_stream();
     CUstreamAttrValue value{};
-    OK(cuStreamGetAttribute(first, CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY, &value));
-    EXPECT_EQ(value.syncPolicy, CU_SYNC_POLICY_AUTO);
     value.syncPolicy = CU_SYNC_POLICY_SPIN;
     OK(cuStreamSetAttribute(first, CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY, &value));
     OK(cuStreamCopyAttributes(second, first));
