@@ -1,7 +1,3 @@
-if(NOT TARGET compiler_client)
-  return()
-endif()
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB generator_files ${CMAKE_SOURCE_DIR}/xtask/codegen/*.py)
 set(generated ${ZLUDA_GENERATED_DIR}/libcuda)
