@@ -12,6 +12,21 @@ function(zluda_workload name)
 endfunction()
 
 set(ZLUDA_WORKLOADS
+  basics
+  cub_primitives
+  curand_device
+  half_bf16_fp8
+  histogram_atomics
+  inline_ptx_mma
+  libcudacxx_sync
+  libdevice_math
+  matmul_tiled
+  printf_assert_malloc
+  symbols_rdc
+  thrust_algorithms
+  virtual_recursion
+  warp_reduce_scan
+  wmma_gemm
 )
 foreach(name IN LISTS ZLUDA_WORKLOADS)
   zluda_workload(${name})

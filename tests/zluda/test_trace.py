@@ -139,8 +139,8 @@ class Trouble(TraceCase):
         self.assert_warns_once_and_runs_on(result, "Not a directory")
 
     def test_running_out_of_room_leaves_whole_lines(self):
-        self.zluda("--", PROGRAMS / "stages")  # The kernel cache needs room too.
-        result, run = self.trace("--dump", ".", "--", "prlimit", "--fsize=20000", PROGRAMS / "stages")
+        program = script('for _ in range(100): version()\nprint("PASS")')
+        result, run = self.trace("--", "prlimit", "--fsize=1000", *program)
         self.assert_warns_once_and_runs_on(result, "File too large")
         self.assertTrue((run / "log.txt").read_text().endswith("CUDA_SUCCESS\n"))
 
