@@ -26,7 +26,7 @@ add_library(compiler STATIC
   lower/instructions/mbarrier.cpp
   lower/instructions/memory.cpp
   lower/instructions/mma.cpp
-  lower/instructions/video.cpp
+  lower/instructions/texture.cpp lower/instructions/video.cpp
   lower/instructions/warp.cpp
   lower/instructions/wmma.cpp
   lower/line_table.cpp

@@ -119,6 +119,10 @@ Value Lowering::bits_of(const ptx::Operand& operand) {
     case Kind::special: return read_special_register(*this, operand, component(operand));
     case Kind::variable: {
         const Value address = function.address_of(*operand.variable).offset(operand.value);
+        // A texture or surface reference stands for the object that it holds.
+        if (operand.variable->type == ptx::Type::texref || operand.variable->type == ptx::Type::surfref) {
+            return ir.load(ir::i64, address, {.invariant = true});
+        }
         if (operand.elements.empty()) return address;
         return address.offset(read(operand.elements[0], ptx::Type::u64) * operand.variable->element_size());
     }

@@ -11,10 +11,10 @@ using RuleIndex = std::unordered_map<Opcode, std::array<const Rule*, 2>>;
 
 RuleIndex index_rules() {
     RuleIndex index;
-    for (const Rules rules :
-         {kApproximateRules, kAsyncCopyRules, kAtomicRules, kBarrierRules, kBitRules, kCallRules, kCompareRules,
-          kControlRules, kConvertRules, kFloatRules, kIntegerRules, kLogicRules, kMatrixMoveRules, kMbarrierRules,
-          kMemoryRules, kMmaRules, kVideoRules, kWarpRules, kWmmaRules}) {
+    for (const Rules rules : {kApproximateRules, kAsyncCopyRules, kAtomicRules,     kBarrierRules,  kBitRules,
+                              kCallRules,        kCompareRules,   kControlRules,    kConvertRules,  kFloatRules,
+                              kIntegerRules,     kLogicRules,     kMatrixMoveRules, kMbarrierRules, kMemoryRules,
+                              kMmaRules,         kTextureRules,   kVideoRules,      kWarpRules,     kWmmaRules}) {
         for (const Rule& rule : rules) {
             if (rule.operands != Operands::floats) index[rule.opcode][0] = &rule;
             if (rule.operands != Operands::integers) index[rule.opcode][1] = &rule;

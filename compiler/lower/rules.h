@@ -20,7 +20,7 @@ using Rules = std::span<const Rule>;
 
 extern const Rules kApproximateRules, kAsyncCopyRules, kAtomicRules, kBarrierRules, kBitRules, kCallRules,
     kCompareRules, kControlRules, kConvertRules, kFloatRules, kIntegerRules, kLogicRules, kMatrixMoveRules,
-    kMbarrierRules, kMemoryRules, kMmaRules, kVideoRules, kWarpRules, kWmmaRules;
+    kMbarrierRules, kMemoryRules, kMmaRules, kTextureRules, kVideoRules, kWarpRules, kWmmaRules;
 
 /// Throws CompileError if the instruction cannot run.
 void apply_rule(Lowering& in);

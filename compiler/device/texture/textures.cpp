@@ -1,0 +1,185 @@
+// tex, tld4 and txq. The results are floats or integers, as the texture's format has it.
+#include "compiler/device/texture/footprint.h"
+
+using namespace zluda;
+using namespace zluda::device;
+
+namespace {
+
+/// The hardware keeps only the low bits of an offset.
+Index wrap_offset(Index offset, int bits) { return offset << (32 - bits) >> (32 - bits); }
+
+bool can_sample(Object object, abi::Geometry geometry) {
+    return suits(object, geometry) && descriptor(object).geometry != abi::Geometry::buffer;
+}
+
+/// Biased and clamped, in fixed point.
+int32_t choose_level(const abi::Texture& texture, float asked) {
+    const auto fixed = static_cast<int32_t>(clamp(sanitise(asked), -64.0f, 64.0f) * abi::kFixedOne);
+    const int32_t level = clamp(fixed + texture.level_bias, texture.lowest_level, texture.highest_level);
+    return texture.filters_levels ? level : (level + abi::kFixedOne / 2) & -abi::kFixedOne;
+}
+
+/// Its loops stay rolled, which keeps the code and its registers small. So what they index are vectors, which unlike
+/// arrays stay in registers all the same.
+class TexelFilter {
+public:
+    explicit TexelFilter(const abi::TexelFormat& format) : format_(format) {}
+
+    void add_slice(const Footprint& footprint, int32_t slice, int32_t weight) {
+        const Index weights =
+            footprint.without_corner(bilinear_weights(weight, footprint.x.fraction, footprint.y.fraction));
+        const uint32_t row = footprint.x.fraction != 0 ? 0b11 : 0b01;
+        uint32_t in_use = footprint.y.fraction != 0 ? row | row << 2 : row;
+        if (footprint.corner_tap() >= 0) in_use = 0b1111 ^ 1 << footprint.corner_tap();
+
+        Words red = 0, green = 0, blue = 0, alpha = 0;
+#pragma nounroll
+        for (uint32_t tap = 0; tap < 4; ++tap) {
+            const Words texel = (in_use >> tap & 1) != 0 ? footprint.read(tap, slice) : 0;
+            red[tap] = texel.x;
+            green[tap] = texel.y;
+            blue[tap] = texel.z;
+            alpha[tap] = texel.w;
+        }
+#pragma nounroll
+        for (uint32_t channel = 0; channel < format_.channels; ++channel) {
+            const Words bits = channel == 0 ? red : channel == 1 ? green : channel == 2 ? blue : alpha;
+            Filter filter = filter_of(channel);
+            filter.add(format_.encoding_of(channel), format_.bits_of(channel), {bits, weights, in_use});
+            sums_[channel] = filter.sum;
+            exponents_[channel] = filter.exponent;
+            seen_[channel] = filter.seen;
+        }
+    }
+
+    Words result() const {
+        Words result = 0;
+#pragma nounroll
+        for (uint32_t channel = 0; channel < format_.channels; ++channel) {
+            result[channel] = filter_of(channel).result(format_.encoding_of(channel), format_.bits_of(channel));
+        }
+        return result;
+    }
+
+private:
+    Filter filter_of(uint32_t channel) const { return {sums_[channel], exponents_[channel], seen_[channel]}; }
+
+    const abi::TexelFormat format_;
+    int64_t __attribute__((ext_vector_type(4))) sums_ = 0;
+    Index exponents_ = 0;
+    Words seen_ = 0;
+};
+
+/// The hardware's estimate of a vector's length.
+float length(Point vector) {
+    const Point sizes = __builtin_elementwise_abs(vector);
+    const float longest = max(sizes.x, max(sizes.y, sizes.z));
+    const float shortest = min(sizes.x, min(sizes.y, sizes.z));
+    return longest + clamp(sizes.z, min(sizes.x, sizes.y), max(sizes.x, sizes.y)) * (11.0f / 32) + shortest / 4;
+}
+
+}  // namespace
+
+extern "C" {
+
+/// With integer coordinates, the third of which is also the layer. It ignores the sampler.
+[[gnu::flatten]] Words zluda_texture_fetch(Object object, abi::Geometry geometry, Index at, Index offset,
+                                           uint32_t level_index, uint32_t clamps) {
+    if (!suits(object, geometry)) return 0;
+    const abi::Texture& texture = descriptor(object);
+    if ((geometry == abi::Geometry::line) != (texture.geometry == abi::Geometry::buffer)) return 0;
+    if (level_index != 0 && level_index >= texture.level_count) return 0;
+    const abi::TextureLevel& level = texture.levels[level_index];
+    at += wrap_offset(offset, 4);
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+        if (clamps != 0) at[axis] = clamp<int32_t>(at[axis], 0, level.size[axis] - 1);
+        if (static_cast<uint32_t>(at[axis]) >= level.size[axis]) return 0;
+    }
+    return decode(texture.format, load_texel(texture.format, level, at));
+}
+
+[[gnu::flatten]] Words zluda_texture_sample(Object object, abi::Geometry geometry, Point coordinates, uint32_t layer,
+                                            Index offset, float level_of_detail) {
+    if (!can_sample(object, geometry)) return 0;
+    const abi::Texture& texture = descriptor(object);
+    const Location location(texture, geometry, coordinates, layer);
+    const int32_t level = choose_level(texture, level_of_detail);
+    const int32_t level_fraction = level & (abi::kFixedOne - 1);
+    const Reading reading = texture.filters_texels ? Reading::filtered : Reading::nearest;
+
+    TexelFilter filter(texture.format);
+    for (int32_t coarser = 0; coarser <= (level_fraction != 0 ? 1 : 0); ++coarser) {
+        const Footprint footprint(texture, (level >> abi::kFractionBits) + coarser, location, wrap_offset(offset, 4),
+                                  reading);
+        if (!texture.filters_texels && !texture.filters_levels)
+            return decode(texture.format, footprint.read(0, footprint.z.first));
+
+        const int32_t weight = coarser != 0 ? level_fraction : abi::kFixedOne - level_fraction;
+        const int32_t near_weight = share(weight, abi::kFixedOne - footprint.z.fraction);
+        for (int32_t far = 0; far <= (footprint.z.fraction != 0 ? 1 : 0); ++far) {
+            filter.add_slice(footprint, far != 0 ? footprint.z.second : footprint.z.first,
+                             far != 0 ? weight - near_weight : near_weight);
+        }
+    }
+    return filter.result();
+}
+
+/// One channel of the four texels that filtering would blend, anticlockwise from the lower left.
+[[gnu::flatten]] Words zluda_texture_gather(Object object, abi::Geometry geometry, Point coordinates, uint32_t layer,
+                                            Index offset, uint32_t channel) {
+    if (!can_sample(object, geometry) || channel >= descriptor(object).format.channels) return 0;
+    const abi::Texture& texture = descriptor(object);
+    const abi::Encoding encoding = texture.format.encoding_of(channel);
+    const uint32_t width = texture.format.bits_of(channel);
+    const Location location(texture, geometry, coordinates, layer);
+    const Footprint footprint(texture, 0, location, wrap_offset(offset, 6), Reading::gathered);
+
+    Words bits = 0;
+#pragma nounroll
+    for (uint32_t tap = 0; tap < 4; ++tap) bits[tap] = footprint.read(tap, location.slice)[channel];
+    // Each goes through the filter with the whole weight.
+    Words results = 0;
+#pragma nounroll
+    for (int32_t tap = 0; tap < 4; ++tap) {
+        Index weights = 0;
+        weights[tap] = abi::kFixedOne;
+        Filter filter;
+        filter.add(
+            encoding, width,
+            {bits, footprint.without_corner(weights), tap == footprint.corner_tap() ? 0b1111U ^ 1 << tap : 1U << tap});
+        results[tap] = filter.result(encoding, width);
+    }
+    return results.zwyx;
+}
+
+/// From the steps to the next pixel in x and in y: the longest of the two and of their diagonals decides.
+[[gnu::flatten]] float zluda_texture_level_of_detail(Object object, abi::Geometry geometry, Point coordinates, Point dx,
+                                                     Point dy) {
+    if (object == nullptr) return 0;
+    const uint32_t* size = descriptor(object).levels[0].size;
+    Point scale = __builtin_convertvector(Words{size[0], size[1], size[2], 0}, Point);
+    if (is_cube(geometry)) {
+        dx = onto_cube(coordinates + dx) - onto_cube(coordinates);
+        dy = onto_cube(coordinates + dy) - onto_cube(coordinates);
+        scale = scale.x / 2;
+    }
+    dx *= scale;
+    dy *= scale;
+    const float longest = max(max(length(dx), length(dy)), max(length(dx + dy), length(dx - dy)) * (11.0f / 16));
+    // The hardware looks the logarithm up by 8 bits of the mantissa, in a table that mostly rounds up.
+    return __builtin_amdgcn_logf(float_of(bits_of(longest) & 0xffff8000)) + 0.93f / abi::kFixedOne;
+}
+
+uint32_t zluda_texture_query(Object object, abi::TextureQuery query, uint32_t level) {
+    if (object == nullptr || level >= descriptor(object).level_count) return 0;
+    const abi::Geometry geometry = descriptor(object).geometry;
+    const uint32_t* size = descriptor(object).levels[level].size;
+    if (query == abi::TextureQuery::width) return size[0];
+    if (query == abi::TextureQuery::height)
+        return geometry == abi::Geometry::buffer ? 0 : size[geometry == abi::Geometry::lines ? 2 : 1];
+    if (geometry == abi::Geometry::cubes) return size[2] / abi::kCubeFaces;
+    return geometry == abi::Geometry::volume || geometry == abi::Geometry::planes ? size[2] : 0;
+}
+}
