@@ -49,7 +49,8 @@ void LineTable::set_source_line(const ptx::SourceLine& line) {
     for (const ptx::SourceFile& file : state_->unit->module->files) {
         if (file.number != line.file || line.line == 0) continue;
         const std::string name = concat(state_->unit->unit.source.name, " (from ", file.path, ":", line.line, ")");
-        state_->scope = state_->builder.createLexicalBlockFile(state_->function, state_->builder.createFile(name, ""));
+        // Given no directory, the assembler would cut one off the name, at the last slash of the source's path.
+        state_->scope = state_->builder.createLexicalBlockFile(state_->function, state_->builder.createFile(name, "."));
     }
 }
 

@@ -11,3 +11,6 @@ function(zluda_end_to_end_test name)
 endfunction()
 
 zluda_end_to_end_test(compile)
+foreach(name bad_input check launcher trace)
+  zluda_end_to_end_test(${name})
+endforeach()
