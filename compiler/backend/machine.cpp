@@ -2,7 +2,6 @@
 
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -10,6 +9,8 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include <map>
+
+#include "compiler/backend/structurizer_guard.h"
 
 namespace zluda::compiler {
 namespace {
@@ -86,7 +87,7 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output outp
     }
     std::string errors;
     module.getContext().setDiagnosticHandlerCallBack(collect_error, &errors, /*RespectFilters=*/true);
-    llvm::legacy::PassManager passes;
+    GuardedPassManager passes;
     machine.addPassesToEmitFile(
         passes, stream, nullptr,
         output == Output::assembly ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile);
