@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "softgpu/executor/runtime/thread_pool.h"
+#include "support/environment.h"
 #include "support/text.h"
 
 namespace zluda::softgpu {
@@ -37,11 +38,6 @@ private:
     std::shared_ptr<const Translator> translator_;
     ThreadPool pool_;
 };
-
-std::string variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value ? value : "";
-}
 
 bool switched_on(const char* name) { return !variable(name).empty() && variable(name) != "0"; }
 

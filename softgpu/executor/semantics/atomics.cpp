@@ -12,12 +12,12 @@ struct Arguments {
 };
 
 template <typename T, typename Function>
-Atomic atomic(Function, bool crosses_pcie = false) {
+Atomic atomic(Function, bool crosses_pcie = false, bool is_addition = false) {
     const auto update = [](u64 old, u64 data, u64 second, Mode mode) {
         const Arguments<T> arguments{from_bits<T>(old), from_bits<T>(data), from_bits<T>(second), mode};
         return u64{to_bits<T>(Function{}(arguments))};
     };
-    return {update, sizeof(T), crosses_pcie};
+    return {update, sizeof(T), crosses_pcie, is_addition};
 }
 
 template <typename T>
@@ -26,7 +26,7 @@ std::optional<Atomic> find_integer(std::string_view verb) {
     if (verb == "min") return atomic<T>([](In in) { return std::min(in.old, in.data); });
     if (verb == "max") return atomic<T>([](In in) { return std::max(in.old, in.data); });
     if constexpr (std::is_unsigned_v<T>) {
-        if (verb == "add") return atomic<T>([](In in) { return in.old + in.data; }, true);
+        if (verb == "add") return atomic<T>([](In in) { return in.old + in.data; }, true, true);
         if (verb == "sub") return atomic<T>([](In in) { return in.old - in.data; });
         if (verb == "rsub") return atomic<T>([](In in) { return in.data - in.old; });
         if (verb == "csub") return atomic<T>([](In in) { return in.old < in.data ? 0 : in.old - in.data; });

@@ -13,6 +13,7 @@ struct Atomic {
     u64 (*update)(u64 old, u64 data, u64 second, Mode mode) = nullptr;
     u8 bytes = 0;
     bool crosses_pcie = false;
+    bool is_addition = false;  ///< Of integers, which has a fast path.
 };
 
 /// `name` is like "add_u32" or "cmpswap_b64".

@@ -10,13 +10,26 @@ namespace {
 // The manual promises 1 ULP for the f32 transcendentals. These series, in double precision, round almost always right.
 
 SOFTGPU_INLINE f32 exp2_series(f32 x) {
+    static constexpr auto kTerms = [] {
+        std::array<f64, 9> terms{1};
+        for (size_t n = 1; n < terms.size(); ++n) terms[n] = terms[n - 1] * std::numbers::ln2 / f64(n);
+        return terms;
+    }();
     const f32 bounded = x > -200 ? std::min(x, 200.0F) : -200;
     const f32 whole = std::rint(bounded);
-    const f64 y = f64{bounded - whole} * std::numbers::ln2;
-    f64 sum = 1;
+    f64 sum = kTerms.back();
 #pragma unroll
-    for (int n = 9; n > 0; --n) sum = 1 + sum * (y * (1.0 / n));
+    for (size_t n = kTerms.size() - 1; n > 0; --n) sum = std::fma(sum, f64{bounded - whole}, kTerms[n - 1]);
     return is_nan(x) ? quieted(x) : f32(sum * power_of_two(i32(whole)));
+}
+
+/// For a normal number or zero. The two roundings of 1 / sqrt(x) can add up to more than 1 ULP; a Newton step mends
+/// that.
+SOFTGPU_INLINE f32 reciprocal_root(f32 x) {
+    const f32 estimate = 1 / std::sqrt(x);
+    const f32 root = x * estimate;
+    const f32 error = std::fma(-estimate, std::fma(x, estimate, -root), std::fma(-estimate, root, 1.0F));
+    return std::isnan(error) ? estimate : std::fma(estimate / 2, error, estimate);
 }
 
 /// For a normal number or zero. ln(m) = 2 atanh((m - 1) / (m + 1)), with m near 1.
@@ -26,7 +39,7 @@ SOFTGPU_INLINE f32 log2_series(f32 x) {
     const f64 ratio = (mantissa - 1) / (mantissa + 1);
     f64 sum = 0;
 #pragma unroll
-    for (int n = 13; n > 0; n -= 2) sum = 1.0 / n + sum * (ratio * ratio);
+    for (int n = 13; n > 0; n -= 2) sum = std::fma(sum, ratio * ratio, 1.0 / n);
     const f32 result = is_finite(x) ? f32(whole + ratio * sum * (2 * std::numbers::log2e)) : x + x;
     return x == 0 ? -INFINITY : x < 0 ? from_bits<f32>(Format<f32>::kDefaultNan) : result;
 }
@@ -58,6 +71,13 @@ void add_f32(const Rows& rows) {
     rows.hot("v_sub_f32", [](f32 a, f32 b) { return a - b; });
     rows.hot("v_mul_f32", [](f32 a, f32 b) { return a * b; });
     rows.hot("v_fma_f32", [](f32 a, f32 b, f32 c) { return std::fma(a, b, c); });
+    // Programs built with fast math flush all the time, and should not take a step for each operand.
+    rows.hot("v_add_f32 flushing", [](f32 a, f32 b) { return flushed(flushed(a) + flushed(b)); }, kKeepsDenormals);
+    rows.hot("v_sub_f32 flushing", [](f32 a, f32 b) { return flushed(flushed(a) - flushed(b)); }, kKeepsDenormals);
+    rows.hot("v_mul_f32 flushing", [](f32 a, f32 b) { return flushed(flushed(a) * flushed(b)); }, kKeepsDenormals);
+    rows.hot(
+        "v_fma_f32 flushing", [](f32 a, f32 b, f32 c) { return flushed(std::fma(flushed(a), flushed(b), flushed(c))); },
+        kKeepsDenormals);
     rows.common("v_ldexp_f32", [](f32 a, i32 power) { return f32(a * power_of_two(std::clamp(power, -300, 300))); });
     // As a double, no f32 is denormal.
     rows.common("v_frexp_exp_i32_f32", [](f32 a) { return has_exponent(a) ? exponent(f64{a}) - 1022 : 0; });
@@ -65,10 +85,10 @@ void add_f32(const Rows& rows) {
                 [](f32 a) { return has_exponent(a) ? f32(a * power_of_two(1022 - exponent(f64{a}))) : a + a; });
 
     // These flush denormals whatever MODE says.
-    constexpr u8 kApproximate = kKeepsInputDenormals | kKeepsOutputDenormals | kRoundsToNearest;
+    constexpr u8 kApproximate = kKeepsDenormals | kRoundsToNearest;
     rows.common("v_rcp_f32", [](f32 a) { return flushed(1 / flushed(a)); }, kApproximate);
     rows.common("v_sqrt_f32", [](f32 a) { return std::sqrt(flushed(a)); }, kApproximate);
-    rows.common("v_rsq_f32", [](f32 a) { return f32(1 / std::sqrt(f64{flushed(a)})); }, kApproximate);
+    rows.common("v_rsq_f32", [](f32 a) { return reciprocal_root(flushed(a)); }, kApproximate);
     rows.common("v_exp_f32", [](f32 a) { return flushed(exp2_series(a)); }, kApproximate);
     rows.common("v_log_f32", [](f32 a) { return log2_series(flushed(a)); }, kApproximate);
 }
@@ -96,19 +116,22 @@ void add_f16(const Rows& rows) {
 }
 
 void add_conversions(const Rows& rows) {
-    rows.common("v_cvt_f32_i32", [](i32 a) { return f32(a); });
+    rows.common("v_cvt_f32_i32", [](i32 a) { return f32(a); }, kKeepsDenormals);
     // The compiler's own conversion turns 0 into -0 when rounding down. Here each half is laid into a mantissa.
-    rows.common("v_cvt_f32_u32", [](u32 a) {
-        const f32 high = from_bits<f32>(to_bits(0x1p39F) | a >> 16) - 0x1p39F;
-        const f32 low = from_bits<f32>(to_bits(0x1p23F) | (a & 0xffff)) - 0x1p23F;
-        return std::abs(high + low);
-    });
+    rows.common(
+        "v_cvt_f32_u32",
+        [](u32 a) {
+            const f32 high = from_bits<f32>(to_bits(0x1p39F) | a >> 16) - 0x1p39F;
+            const f32 low = from_bits<f32>(to_bits(0x1p23F) | (a & 0xffff)) - 0x1p23F;
+            return std::abs(high + low);
+        },
+        kKeepsDenormals);
     rows.common("v_cvt_f64_i32", [](i32 a) { return f64(a); }, kRoundsToNearest);
     rows.common("v_cvt_f64_u32", [](u32 a) { return f64(a); }, kRoundsToNearest);
     rows.common("v_cvt_i32_f32", [](f32 a) { return to_integer<i32>(a); });
     rows.common("v_cvt_u32_f32", [](f32 a) { return to_integer<u32>(a); });
     rows.common("v_cvt_i32_f64", [](f64 a) { return to_integer<i32>(a); });
-    rows.common("v_cvt_f32_f16", [](f16 a) { return widen(a); });
+    rows.common("v_cvt_f32_f16", [](f16 a) { return widen(a); }, kRoundsToNearest | kKeepsOutputDenormals);
     rows.common("v_cvt_f16_f32", [](f32 a) { return to_f16(a); });
     rows.common("v_cvt_f64_f32", [](f32 a) { return f64{a}; });
     // The manual does not say which rounding field applies. LLVM's back end sets this one.

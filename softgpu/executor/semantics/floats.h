@@ -79,7 +79,8 @@ SOFTGPU_INLINE T quieted(T value) {
 
 template <typename T>
 SOFTGPU_INLINE T flushed(T value) {
-    return to_bits(value) & Format<T>::kInfinity ? value : from_bits<T>(sign_bit(value));
+    const BitsOf<T> dropped = to_bits(value) & Format<T>::kInfinity ? 0 : Format<T>::kSign - 1;
+    return from_bits<T>(to_bits(value) & ~dropped);
 }
 
 /// For `power` in the range of normal doubles.

@@ -37,9 +37,10 @@ void add_arithmetic(const Rows& rows) {
     rows.hot("v_mad_u32_u24", [](u32 a, u32 b, u32 c) { return low_bits(a, 24) * low_bits(b, 24) + c; });
     rows.common("v_mad_i32_i24", [](i32 a, i32 b, u32 c) { return u32(low_bits(a, 24)) * u32(low_bits(b, 24)) + c; });
     rows.common("v_mad_u16", [](u16 a, u16 b, u16 c) { return u16(u32{a} * b + c); });
-    rows.hot("v_mad_u64_u32", [](u32 a, u32 b, u64 c) {
-        const u64 sum = u64{a} * b + c;
-        return Flagged<u64>{sum, sum < c};
+    rows.hot("v_mad_u64_u32", [](u32 a, u32 b, Halves c) {
+        const u32 low = a * b + c.low;
+        const auto high = add_with_carry(u32(u64{a} * b >> 32), c.high, low < c.low);
+        return Flagged<Halves>{{low, high.value}, high.flag};
     });
     // The flag is bit 64 of the exact sum, which is its sign.
     rows.common("v_mad_i64_i32", [](i32 a, i32 b, i64 c) {
@@ -85,8 +86,14 @@ void add_shifts(const Rows& rows) {
     rows.hot("v_lshlrev_b32", [](u32 count, u32 a) { return a << count % 32; });
     rows.hot("v_lshrrev_b32", [](u32 count, u32 a) { return a >> count % 32; });
     rows.hot("v_ashrrev_i32", [](u32 count, i32 a) { return a >> count % 32; });
-    rows.hot("v_lshlrev_b64", [](u32 count, u64 a) { return a << count % 64; });
-    rows.common("v_lshrrev_b64", [](u32 count, u64 a) { return a >> count % 64; });
+    rows.hot("v_lshlrev_b64", [](u32 count, Halves a) {
+        const u32 low = a.low << count % 32;
+        return count & 32 ? Halves{0, low} : Halves{low, __builtin_elementwise_fshl(a.high, a.low, count)};
+    });
+    rows.hot("v_lshrrev_b64", [](u32 count, Halves a) {
+        const u32 high = a.high >> count % 32;
+        return count & 32 ? Halves{high, 0} : Halves{__builtin_elementwise_fshr(a.high, a.low, count), high};
+    });
     rows.common("v_ashrrev_i64", [](u32 count, i64 a) { return a >> count % 64; });
     rows.common("v_lshlrev_b16", [](u16 count, u16 a) { return u16(a << count % 16); });
     rows.common("v_lshrrev_b16", [](u16 count, u16 a) { return u16(a >> count % 16); });

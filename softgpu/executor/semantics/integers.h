@@ -33,13 +33,16 @@ SOFTGPU_INLINE T element(u32 packed, u32 number) {
 
 SOFTGPU_INLINE u32 pack(u16 low, u16 high) { return low | u32{high} << 16; }
 
+// The carry out of the top bit follows from the top bits of the sources and of the result.
+
 SOFTGPU_INLINE Flagged<u32> add_with_carry(u32 a, u32 b, bool carry) {
     const u32 sum = a + b + carry;
-    return {sum, carry ? sum <= a : sum < a};
+    return {sum, i32((a & b) | ((a | b) & ~sum)) < 0};
 }
 
 SOFTGPU_INLINE Flagged<u32> subtract_with_borrow(u32 a, u32 b, bool borrow) {
-    return {a - b - borrow, borrow ? b >= a : b > a};
+    const u32 rest = a - b - borrow;
+    return {rest, i32((~a & b) | ((~a | b) & rest)) < 0};
 }
 
 // The searches for a bit give -1 when there is none.

@@ -42,6 +42,11 @@ SOFTGPU_INLINE void write_active(VectorRegister& reg, Lanes value, LaneMask exec
     }
 }
 
+/// A 64-bit integer that stays in two registers. Joining and splitting them costs more than most operations do.
+struct Halves {
+    u32 low, high;
+};
+
 struct LaneId {
     u32 value;
 };
@@ -67,6 +72,7 @@ SOFTGPU_INLINE T read_lane(const Wave& wave, const Step* step, size_t number, u3
         return from_bits<T>(wave.scalar_source<BitsOf<T>>(step, number));
     } else {
         const VectorRegister* reg = &wave.vector[step->source[number]];
+        if constexpr (std::is_same_v<T, Halves>) return {reg[0].lane[lane], reg[1].lane[lane]};
         if constexpr (sizeof(T) == 8) return from_bits<T>(reg[0].lane[lane] | u64{reg[1].lane[lane]} << 32);
         return from_bits<T>(BitsOf<T>(reg->lane[lane]));
     }
@@ -80,8 +86,13 @@ struct Results {
     VectorRegister low, high;
 
     SOFTGPU_INLINE void set(u32 lane, T value) {
-        low.lane[lane] = u32(to_bits(value));
-        if constexpr (sizeof(T) == 8) high.lane[lane] = u32(to_bits(value) >> 32);
+        if constexpr (std::is_same_v<T, Halves>) {
+            low.lane[lane] = value.low;
+            high.lane[lane] = value.high;
+        } else {
+            low.lane[lane] = u32(to_bits(value));
+            if constexpr (sizeof(T) == 8) high.lane[lane] = u32(to_bits(value) >> 32);
+        }
     }
 
     SOFTGPU_INLINE void write(Wave& wave, const Step* step, LaneMask exec) {
@@ -120,7 +131,8 @@ struct Results<Flagged<T>> {
 
     SOFTGPU_INLINE void write(Wave& wave, const Step* step, LaneMask exec) {
         values.write(wave, step, exec);
-        flags.write(wave, step, exec);
+        // Most carries go to the null register, and the compiler moves their computation in here.
+        if (step->flag_destination != kDiscard) flags.write(wave, step, exec);
     }
 };
 
@@ -132,11 +144,14 @@ template <typename Result>
 /// How much host code an operation is worth.
 enum class Effort : u8 { per_lane, vectorised, specialised };
 
-#ifdef __AVX2__
-inline constexpr bool kWideHost = true;
+#if defined(__AVX512F__)
+inline constexpr u32 kHostLanes = 16;
+#elif defined(__AVX2__)
+inline constexpr u32 kHostLanes = 8;
 #else
-inline constexpr bool kWideHost = false;
+inline constexpr u32 kHostLanes = 4;
 #endif
+inline constexpr bool kWideHost = kHostLanes > 4;
 
 template <typename Function, typename Call = decltype(&Function::operator())>
 struct VectorOperation;
@@ -153,7 +168,7 @@ struct VectorOperation<Function, Result (Function::*)(Sources...) const> {
     template <u32 kScalars>
     static void run_vectorised(Wave& wave, const Step* step) {
         Results<Result> results;
-#pragma clang loop vectorize_width(kLanes) interleave_count(1) unroll(disable)
+#pragma clang loop vectorize_width(kHostLanes) interleave_count(kLanes / kHostLanes) unroll(disable)
         for (u32 lane = 0; lane < kLanes; ++lane) {
             results.set(lane, compute<kScalars>(wave, step, lane, std::index_sequence_for<Sources...>{}));
         }

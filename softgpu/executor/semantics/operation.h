@@ -19,6 +19,7 @@ enum Trait : u8 {
     kRoundsAsDouble = 4,
     kKeepsInputDenormals = 8,
     kKeepsOutputDenormals = 16,
+    kKeepsDenormals = kKeepsInputDenormals | kKeepsOutputDenormals,
 };
 
 struct Operation {

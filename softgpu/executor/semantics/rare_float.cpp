@@ -148,7 +148,7 @@ void add_f16(const Rows& rows) {
             const f64 high = widen(f16{u16(a >> 16)}) * widen(f16{u16(b >> 16)});
             return to_f16(widen(c) + low + high);
         },
-        kRoundsToNearest | kKeepsInputDenormals | kKeepsOutputDenormals);
+        kRoundsToNearest | kKeepsDenormals);
     rows.rare("v_dot2_bf16_bf16", [](u32 a, u32 b, u16 c) { return to_bf16(dot_bf16(a, b, from_bf16(c))); });
     rows.rare("v_dot2_f32_bf16", [](u32 a, u32 b, f32 c) { return dot_bf16(a, b, c); }, kRoundsToNearest);
 }

@@ -9,14 +9,14 @@ namespace {
 constexpr u32 kGroup = 8;
 using Group = u32 __attribute__((ext_vector_type(kGroup), may_alias));
 
-/// Lane n's data is at origin + offset[n], provided that offset[n] - lowest <= span.
+/// A lane's offset is its address register plus `added`. Its data is at origin + offset, if offset - lowest <= span.
 struct Window {
     uintptr_t origin;
     u32 lowest;
     u32 span;
+    u32 added;
 
     SOFTGPU_INLINE std::byte* at(u32 offset) const { return reinterpret_cast<std::byte*>(origin + offset); }
-    SOFTGPU_INLINE LaneMask outside(Lanes offsets) const { return ballot(offsets - lowest > span); }
 };
 
 /// Makes the compiler finish its copies. It might otherwise split a lane's access, which other threads would see torn.
@@ -27,17 +27,29 @@ SOFTGPU_INLINE Lanes from_group_leaders(Lanes value) {
                                    16, 16, 24, 24, 24, 24, 24, 24, 24, 24);
 }
 
-/// One size of access.
+/// The distance between neighbouring lanes' addresses, if it is 0 or `size` in every group.
+SOFTGPU_INLINE std::optional<u32> regular_stride(VectorRegister& address, u32 size) {
+    const Lanes distances = lanes(address) - from_group_leaders(lanes(address));
+    if (__builtin_reduce_or(distances) == 0) return 0;
+    if (__builtin_reduce_or(distances ^ kLaneIds % kGroup * size) == 0) return size;
+    return std::nullopt;
+}
+
+/// Whether the active lanes agree.
+SOFTGPU_INLINE bool uniform(VectorRegister& reg, u32 first, LaneMask exec) {
+    const Lanes differences = lanes(reg) ^ reg.lane[first];
+    return __builtin_reduce_or(differences) == 0 || (exec != kAllLanes && (ballot(differences != 0) & exec) == 0);
+}
+
+/// One size of access. Each function returns false, with nothing done, if an address is outside the window.
 template <u32 kBytes>
 struct Transfer {
     static constexpr u32 kDwords = (kBytes + 3) / 4;
+    static constexpr u32 kGroups = kLanes / kGroup;
     using Word = std::conditional_t<kBytes == 1, u8, std::conditional_t<kBytes == 2, u16, u32>>;
     /// The lanes' data as it lies in memory.
     using Packed = Word[kLanes][kDwords];
-
-    SOFTGPU_INLINE static bool consecutive(Lanes offsets) {
-        return ballot(offsets != from_group_leaders(offsets) + kLaneIds % kGroup * kBytes) == 0;
-    }
+    using Starts = std::array<std::byte*, kGroups>;
 
     [[gnu::noinline]] static void unpack(const Packed& packed, VectorRegister* to, LaneMask exec) {
         VectorRegister values[kDwords];
@@ -55,88 +67,142 @@ struct Transfer {
         }
     }
 
-    [[gnu::noinline]] static void gather(Window window, const VectorRegister& offsets, Packed& packed) {
-#pragma unroll 8
-        for (u32 lane = 0; lane < kLanes; ++lane) std::memcpy(packed[lane], window.at(offsets.lane[lane]), kBytes);
+    /// Finds where each group begins.
+    SOFTGPU_INLINE static bool locate(Window window, const VectorRegister& address, u32 stride, Starts& starts) {
+        u32 furthest = 0;
+        for (u32 g = 0; g < kGroups; ++g) {
+            const u32 offset = address.lane[g * kGroup] + window.added;
+            starts[g] = window.at(offset);
+            furthest = std::max(furthest, offset - window.lowest);
+        }
+        return u64{furthest} + (kGroup - 1) * stride <= window.span;
     }
 
-    /// Inactive lanes are read too, so their offsets must be in the window.
-    SOFTGPU_INLINE static void load(Window window, VectorRegister& offsets, VectorRegister* to, LaneMask exec) {
-        alignas(64) Packed packed;
-        if (ballot(lanes(offsets) != from_group_leaders(lanes(offsets))) == 0) {
-            Word leaders[kLanes / kGroup][kDwords];
-            for (u32 g = 0; g < kLanes / kGroup; ++g)
-                std::memcpy(leaders[g], window.at(offsets.lane[g * kGroup]), kBytes);
+    /// Inactive lanes are read too.
+    SOFTGPU_INLINE static bool load_regular(Window window, const VectorRegister& address, u32 stride,
+                                            VectorRegister* to, LaneMask exec) {
+        Starts starts;
+        if (!locate(window, address, stride, starts)) return false;
+        if (stride == 0) {
+            Word leaders[kGroups][kDwords];
+            for (u32 g = 0; g < kGroups; ++g) std::memcpy(leaders[g], starts[g], kBytes);
             if constexpr (kDwords > 1) materialise(leaders);
+#pragma unroll
             for (u32 n = 0; n < kDwords; ++n) {
                 VectorRegister value;
-                for (u32 g = 0; g < kLanes / kGroup; ++g) reinterpret_cast<Group*>(value.lane)[g] = leaders[g][n];
+                for (u32 g = 0; g < kGroups; ++g) reinterpret_cast<Group*>(value.lane)[g] = leaders[g][n];
                 write_active(to[n], lanes(value), exec);
             }
-        } else if (consecutive(lanes(offsets))) {
+        } else if constexpr (kBytes == 4) {
             VectorRegister value;
-            for (u32 first = 0; first < kLanes; first += kGroup) {
-                void* place = kBytes == 4 ? static_cast<void*>(&value.lane[first]) : packed[first];
-                std::memcpy(place, window.at(offsets.lane[first]), kGroup * kBytes);
-            }
-            if constexpr (kBytes == 4) return write_active(*to, lanes(value), exec);
-            unpack(packed, to, exec);
+            for (u32 g = 0; g < kGroups; ++g) std::memcpy(&value.lane[g * kGroup], starts[g], kGroup * kBytes);
+            write_active(*to, lanes(value), exec);
         } else {
-            const VectorRegister copy = offsets;
-            gather(window, copy, packed);
+            Packed packed;
+            for (u32 g = 0; g < kGroups; ++g) std::memcpy(packed[g * kGroup], starts[g], kGroup * kBytes);
             unpack(packed, to, exec);
-        }
-    }
-
-    SOFTGPU_INLINE static void store(Window window, VectorRegister& offsets, const VectorRegister* from,
-                                     LaneMask exec) {
-        alignas(64) Packed packed;
-        if constexpr (kBytes != 4) pack(from, packed);
-        const auto data = [&](u32 lane) {
-            return kBytes == 4 ? static_cast<const void*>(&from->lane[lane]) : packed[lane];
-        };
-        if (exec == kAllLanes && consecutive(lanes(offsets))) {
-            for (u32 first = 0; first < kLanes; first += kGroup) {
-                std::memcpy(window.at(offsets.lane[first]), data(first), kGroup * kBytes);
-            }
-            return;
-        }
-        for (LaneMask left = exec; left != 0; left &= left - 1) {
-            const u32 lane = std::countr_zero(left);
-            std::memcpy(window.at(offsets.lane[lane]), data(lane), kBytes);
-        }
-    }
-
-    /// False if an active lane is outside the window.
-    template <bool kStore>
-    SOFTGPU_INLINE static bool run(Wave& wave, const Step* step, Window window, Lanes lane_offsets) {
-        const LaneMask exec = wave.exec();
-        if (const LaneMask outside = window.outside(lane_offsets); outside != 0) [[unlikely]] {
-            if (outside & exec) return false;
-            lane_offsets = select(outside, window.lowest, lane_offsets);
-        }
-        VectorRegister offsets;
-        lanes(offsets) = lane_offsets;
-        if constexpr (kStore) {
-            store(window, offsets, &wave.vector[step->source[2]], exec);
-        } else {
-            load(window, offsets, &wave.vector[step->destination], exec);
         }
         return true;
     }
+
+    SOFTGPU_INLINE static bool store_consecutive(Window window, const VectorRegister& address,
+                                                 const VectorRegister* from) {
+        Starts starts;
+        if (!locate(window, address, kBytes, starts)) return false;
+        Packed packed;
+        if constexpr (kBytes != 4) pack(from, packed);
+        for (u32 g = 0; g < kGroups; ++g) {
+            std::memcpy(starts[g], kBytes == 4 ? static_cast<const void*>(&from->lane[g * kGroup]) : packed[g * kGroup],
+                        kGroup * kBytes);
+        }
+        return true;
+    }
+
+    template <bool kStore>
+    [[gnu::noinline]] static bool run_scattered(Wave& wave, const Step* step, Window window) {
+        const LaneMask exec = wave.exec();
+        VectorRegister offsets;
+        lanes(offsets) = lanes(wave.vector[step->source[0]]) + window.added;
+        const LaneMask outside = ballot(lanes(offsets) - window.lowest > window.span);
+        if (outside & exec) return false;
+        Packed packed;
+        if constexpr (kStore) pack(&wave.vector[step->source[2]], packed);
+        const auto move = [&](u32 lane) {
+            void* theirs = window.at(offsets.lane[lane]);
+            std::memcpy(kStore ? theirs : packed[lane], kStore ? packed[lane] : theirs, kBytes);
+        };
+        if (exec == kAllLanes) {
+#pragma unroll 8
+            for (u32 lane = 0; lane < kLanes; ++lane) move(lane);
+        } else {
+            for (LaneMask left = exec; left != 0; left &= left - 1) move(std::countr_zero(left));
+        }
+        if constexpr (!kStore) unpack(packed, &wave.vector[step->destination], exec);
+        return true;
+    }
+
+    template <bool kStore>
+    SOFTGPU_INLINE static bool run(Wave& wave, const Step* step, Window window) {
+        VectorRegister& address = wave.vector[step->source[0]];
+        const std::optional<u32> stride = regular_stride(address, kBytes);
+        if constexpr (kStore) {
+            if (stride == kBytes && wave.exec() == kAllLanes &&
+                store_consecutive(window, address, &wave.vector[step->source[2]]))
+                return true;
+        } else {
+            if (stride && load_regular(window, address, *stride, &wave.vector[step->destination], wave.exec()))
+                return true;
+        }
+        return run_scattered<kStore>(wave, step, window);
+    }
 };
+
+SOFTGPU_INLINE Window lds_window(const Wave& wave, u32 bytes, u32 offset) {
+    return {reinterpret_cast<uintptr_t>(wave.lds), 0, wave.lds_bytes - bytes, offset};
+}
 
 template <u32 kBytes, bool kStore>
 SOFTGPU_INLINE bool try_lds(Wave& wave, const Step* step) {
-    if (wave.lds_bytes < kBytes) return false;
-    const Window window{reinterpret_cast<uintptr_t>(wave.lds), 0, wave.lds_bytes - kBytes};
-    return Transfer<kBytes>::template run<kStore>(wave, step, window,
-                                                  lanes(wave.vector[step->source[0]]) + step->immediate);
+    return wave.lds_bytes >= kBytes &&
+           Transfer<kBytes>::template run<kStore>(wave, step, lds_window(wave, kBytes, step->immediate));
 }
 
-/// Whether the active lanes agree.
-SOFTGPU_INLINE bool uniform(VectorRegister& reg, u32 first, LaneMask exec) {
-    return (ballot(lanes(reg) != reg.lane[first]) & exec) == 0;
+/// A shortcut past the next two steps, which load a dword each from the same address register.
+void load_lds_pair(Wave& wave, const Step* step) {
+    VectorRegister& address = wave.vector[step->source[0]];
+    const std::optional<u32> stride = regular_stride(address, 4);
+    const auto load = [&](const Step& part) __attribute__((always_inline)) {
+        return Transfer<4>::load_regular(lds_window(wave, 4, part.immediate), address, *stride,
+                                         &wave.vector[part.destination], wave.exec());
+    };
+    if (wave.lds_bytes >= 4 && stride && load(step[1]) && load(step[2])) [[likely]] {
+        SOFTGPU_CONTINUE(wave, step + 3);
+    }
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+/// One host thread runs the whole workgroup, so LDS needs no atomic instructions.
+template <bool kIsAddition>
+SOFTGPU_INLINE bool try_lds_atomic(Wave& wave, const Step* step) {
+    VectorRegister offsets;
+    lanes(offsets) = lanes(wave.vector[step->source[0]]) + step->immediate;
+    const LaneMask exec = wave.exec();
+    if (wave.lds_bytes < 4 || ballot(lanes(offsets) > wave.lds_bytes - 4 || lanes(offsets) % 4 != 0) & exec)
+        return false;
+    const auto& access = step->details<Access>();
+    const u32* data = wave.vector[step->source[2]].lane;
+    const u32* second = wave.vector[step->source[3]].lane;
+    std::byte* lds = wave.lds;
+    VectorRegister old;
+    for (LaneMask left = exec; left != 0; left &= left - 1) {
+        const u32 lane = std::countr_zero(left);
+        u32& location = *reinterpret_cast<u32*>(lds + offsets.lane[lane]);
+        old.lane[lane] = location;
+        location = kIsAddition ? location + data[lane]
+                               : u32(access.atomic.update(location, data[lane], second[lane], wave.mode()));
+    }
+    if (access.kind == Access::Kind::returning_atomic) write_active(wave.vector[step->destination], lanes(old), exec);
+    return true;
 }
 
 template <u32 kBytes, bool kStore>
@@ -156,10 +222,8 @@ SOFTGPU_INLINE bool try_global(Wave& wave, const Step* step) {
     if (before + kBytes > region->size) return false;
     const auto below = u32(std::min<u64>(before, offset));
     const auto above = u32(std::min<u64>(region->size - before - kBytes, UINT32_MAX - offset));
-    // A window of nearly 4 GiB would let consecutive offsets wrap around.
-    const Window window{reinterpret_cast<uintptr_t>(region->host) + before - offset, offset - below,
-                        std::min(below + above, UINT32_MAX - kLanes * kBytes)};
-    return Transfer<kBytes>::template run<kStore>(wave, step, window, lanes(*address));
+    const Window window{reinterpret_cast<uintptr_t>(region->host) + before - offset, offset - below, below + above, 0};
+    return Transfer<kBytes>::template run<kStore>(wave, step, window);
 }
 
 template <u32 kBytes, bool kStore>
@@ -249,6 +313,9 @@ void add_size(OperationTable& table, const char* load, const char* store) {
 }  // namespace
 
 void add_transfers(OperationTable& table) {
+    table.add("lds load pair", "", load_lds_pair);
+    table.add("lds add", "", run_transfer<try_lds_atomic<true>>);
+    table.add("lds atomic", "", run_transfer<try_lds_atomic<false>>);
     table.add("ds_bpermute_b32", "", permute_backward);
     add_size<1>(table, "load 1", "store 1");
     add_size<2>(table, "load 2", "store 2");

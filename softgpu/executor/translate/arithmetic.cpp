@@ -43,6 +43,16 @@ Value change_sign(Builder& builder, Value value, Type type, bool absolute, bool 
     return vector_value(copy);
 }
 
+/// Some operations have a form with a modifier or a mode built in.
+const Operation& choose_form(const Builder& builder, std::string_view name, const Output& output) {
+    // Integer instructions that have no clamped form ignore the modifier.
+    const Operation* form = output.clamp ? builder.find(concat(name, " clamp")) : nullptr;
+    if (!form && builder.mode().flushes_inputs(true) && builder.mode().flushes_outputs(true)) {
+        form = builder.find(concat(name, " flushing"));
+    }
+    return form ? *form : builder.operation(name);
+}
+
 /// Works in place on the result.
 void modify_output(Builder& builder, const Operation& operation, u16 result, const Output& output) {
     const Type type = operation.result;
@@ -77,9 +87,7 @@ Value read_repeated(Builder& builder, const Operand& operand, bool bf16) {
 
 void apply_in_mode(Builder& builder, std::string_view name, std::vector<Value> sources, const Output& output) {
     const Mode mode = builder.mode();
-    // Integer instructions that have no clamped form ignore the modifier.
-    const Operation* clamped = output.clamp ? builder.find(concat(name, " clamp")) : nullptr;
-    const Operation& operation = clamped ? *clamped : builder.operation(name);
+    const Operation& operation = choose_form(builder, name, output);
     if (operation.result == Type::f16 && mode.clamps_f16_overflow()) unsupported("MODE.FP16_OVFL is not supported");
 
     for (size_t number = 0; number < sources.size(); ++number) {

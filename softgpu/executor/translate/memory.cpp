@@ -62,6 +62,9 @@ void emit_access(Builder& builder, const Address& address, Access access, u16 de
         const char* verb = access.kind == Kind::load ? " load " : " store ";
         handler = builder.operation(concat(kSpaces[int(address.space)], verb, access.bytes)).handlers[0];
     }
+    if (access.atomic.bytes == 4 && address.space == Space::lds) {
+        handler = builder.operation(access.atomic.is_addition ? "lds add" : "lds atomic").handlers[0];
+    }
     Step& step = builder.emit(handler, {address.vector, address.scalar, data, second}, destination);
     step.immediate = i32(address.offset);
     step.detail = builder.keep(std::make_shared<Access>(access));
@@ -114,6 +117,7 @@ Value lane_offsets(Builder& builder, Value base) {
 void translate_lds_pair(Builder& builder, const Instruction& instruction, bool returns) {
     const std::string_view name = instruction.mnemonic;
     const DataType type(name);
+    const bool loads = name.starts_with("ds_load");
     const size_t first = returns ? 1 : 0;
     std::vector<Value> sources;
     for (size_t at = first; at < instruction.operands.size(); ++at)
@@ -121,25 +125,27 @@ void translate_lds_pair(Builder& builder, const Instruction& instruction, bool r
     const u16 destination = returns ? builder.write_later(instruction.operand(0), Route::lds) : 0;
     if (!returns) count_without_result(builder, {Space::lds});
 
-    // The first result must not overwrite a source of the second access.
-    const bool overlaps = returns && std::ranges::any_of(sources, [&](Value source) {
-                              return source.index + (name.starts_with("ds_load") ? 1 : type.dwords()) > destination &&
-                                     source.index < destination + type.dwords();
-                          });
-    const u16 first_result = overlaps ? builder.temporary(type.dwords()) : destination;
+    // The result of the first access must not overwrite a source of the second. Loads can go in either order.
+    const auto is_overwritten = [&](Value source) {
+        return source.index + (loads ? 1 : type.dwords()) > destination && source.index < destination + type.dwords();
+    };
+    const bool overlaps = returns && std::ranges::any_of(sources, is_overwritten);
     const i64 stride = i64{type.bytes} * (contains(name, "stride64") ? 64 : 1);
-    for (u32 n = 0; n < 2; ++n) {
-        const Address address{
-            Space::lds, sources.at(0), {}, instruction.value(n == 0 ? "offset0" : "offset1") * stride};
-        const u16 result = n == 0 ? first_result : destination + type.dwords();
-        if (name.starts_with("ds_load")) {
-            emit_load(builder, address, type, result);
-        } else {
-            const Access access = returns ? atomic_access(name.substr(3), Space::lds, true)
-                                          : Access{.kind = Kind::store, .bytes = type.bytes};
-            emit_access(builder, address, access, result, sources.at(1 + n), vector_value(kZeroVector));
-        }
+    const auto address = [&](u32 n) {
+        return Address{Space::lds, sources.at(0), {}, instruction.value(n == 0 ? "offset0" : "offset1") * stride};
+    };
+    if (loads) {
+        if (type.bytes == 4 && !builder.options().check_memory)
+            builder.emit(builder.operation("lds load pair").handlers[0], {sources.at(0)});
+        for (const u32 n : {u32{overlaps}, u32{!overlaps}})
+            emit_load(builder, address(n), type, destination + n * type.dwords());
+        return;
     }
+    const Access access =
+        returns ? atomic_access(name.substr(3), Space::lds, true) : Access{.kind = Kind::store, .bytes = type.bytes};
+    const u16 first_result = overlaps ? builder.temporary(type.dwords()) : destination;
+    emit_access(builder, address(0), access, first_result, sources.at(1), vector_value(kZeroVector));
+    emit_access(builder, address(1), access, destination + type.dwords(), sources.at(2), vector_value(kZeroVector));
     for (u32 n = 0; overlaps && n < type.dwords(); ++n)
         builder.apply("v_mov_b32", {vector_value(first_result + n)}, destination + n);
 }
