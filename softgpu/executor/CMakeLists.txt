@@ -19,7 +19,7 @@ target_link_options(softgpu_executor INTERFACE LINKER:--as-needed)
 # The same source for each kind of host CPU; semantics/operation.cpp chooses at run time.
 function(softgpu_variant name)
   add_library(softgpu_${name} OBJECT semantics/compare.cpp semantics/division.cpp semantics/float.cpp
-              semantics/integer.cpp semantics/matrix.cpp semantics/transfer.cpp)
+              semantics/integer.cpp semantics/matrix.cpp semantics/shuffle.cpp semantics/transfer.cpp)
   target_compile_definitions(softgpu_${name} PRIVATE SOFTGPU_VARIANT=${name})
   target_compile_options(softgpu_${name} PRIVATE ${ARGN})
   target_sources(softgpu_executor PRIVATE $<TARGET_OBJECTS:softgpu_${name}>)

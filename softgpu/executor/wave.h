@@ -84,8 +84,12 @@ struct alignas(64) Step {
     u16 flag_destination = kDiscard;  ///< Of a carry or a comparison.
     u16 source[4] = {};
     i32 immediate = 0;
-    /// Added to the scalar source of the same number, so that a constant is just kZero with one of these.
-    u64 constant[3] = {};
+    union {
+        /// Added to the scalar source of the same number, so that a constant is just kZero with one of these.
+        u64 constant[3] = {};
+        /// Where a branch leads. Other threads may set these while the step is in use.
+        mutable std::array<const Step*, 2> links;
+    };
     u64 address = 0;  ///< Of the instruction.
     const void* detail = nullptr;
 

@@ -48,20 +48,10 @@ SOFTGPU_INLINE Flagged<T> scale(T value, T denominator, T numerator) {
 
 /// The manual has one fixed factor. It has to undo scale(), which moves both large and small quotients toward 1.
 template <typename T>
-T fma_and_scale_back(T a, T b, T quotient, bool scaled) {
+[[gnu::noinline]] T fma_and_scale_back(T a, T b, T quotient, bool scaled) {
     if (!scaled) return std::fma(a, b, quotient);
     const long double factor = exponent(quotient) > Format<T>::kBias ? kScale<T> : 1 / kScale<T>;
     return T(fma_rounded_to_odd(a, b, quotient) * factor);
-}
-
-template <typename T>
-void run_div_fmas(Wave& wave, const Step* step) {
-    const auto plain = [](T a, T b, T c) { return std::fma(a, b, c); };
-    const auto scaling = [](T a, T b, T c, bool scaled) { return fma_and_scale_back(a, b, c, scaled); };
-    const Operation& operation = wave.scalar[step->source[3]] & wave.exec()
-                                     ? kVectorOperation<Effort::per_lane, std::decay_t<decltype(scaling)>>
-                                     : kVectorOperation<Effort::vectorised, std::decay_t<decltype(plain)>>;
-    [[clang::musttail]] return operation.handlers[0](wave, step);
 }
 
 /// Settles the cases that the iteration cannot.
@@ -87,17 +77,31 @@ SOFTGPU_INLINE T fix_up(T quotient, T denominator, T numerator) {
     return with_sign(magnitude(quotient));
 }
 
+/// Whether a number is so far from 1 that dividing with it may need scaling or fixing up.
+template <typename T>
+SOFTGPU_INLINE bool is_extreme(T value) {
+    return std::abs(exponent(value) - Format<T>::kBias) > Format<T>::kBias / 3;
+}
+
 template <typename T>
 void add_division(const Rows& rows) {
-    rows.common(
+    rows.with_shortcut(
         "v_div_scale_#", [](T value, T denominator, T numerator) { return scale(value, denominator, numerator); },
+        [](T value, T denominator, T numerator) {
+            return Flagged<T>{value, is_extreme(denominator) || is_extreme(numerator)};
+        },
         kRoundsToNearest | kKeepsOutputDenormals);
-    constexpr Type kType = type_of<T>();
-    constexpr Operation kFmas{
-        .handlers = {run_div_fmas<T>}, .result = kType, .sources = {kType, kType, kType, Type::lane_mask}};
-    rows.table.add("v_div_fmas_#", rows.suffix, kFmas, kKeepsInputDenormals);
-    rows.common("v_div_fixup_#",
-                [](T quotient, T denominator, T numerator) { return fix_up(quotient, denominator, numerator); });
+    rows.with_shortcut(
+        "v_div_fmas_#", [](T a, T b, T quotient, bool scaled) { return fma_and_scale_back(a, b, quotient, scaled); },
+        [](T a, T b, T quotient, bool scaled) { return Flagged<T>{std::fma(a, b, quotient), scaled}; },
+        kKeepsInputDenormals);
+    rows.with_shortcut(
+        "v_div_fixup_#",
+        [](T quotient, T denominator, T numerator) { return fix_up(quotient, denominator, numerator); },
+        [](T quotient, T denominator, T numerator) {
+            const T result = from_bits<T>(magnitude(quotient) | (sign_bit(denominator) ^ sign_bit(numerator)));
+            return Flagged<T>{result, is_extreme(denominator) || is_extreme(numerator) || !is_finite(quotient)};
+        });
 }
 
 }  // namespace

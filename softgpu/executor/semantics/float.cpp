@@ -49,8 +49,22 @@ SOFTGPU_INLINE bool has_exponent(f32 x) { return is_finite(x) && magnitude(x) !=
 
 template <typename T>
 void add_for_each_format(const Rows& rows) {
-    rows.common("v_min_#", [](T a, T b, Mode mode) { return minimum(a, b, mode); }, kKeepsOutputDenormals);
-    rows.common("v_max_#", [](T a, T b, Mode mode) { return maximum(a, b, mode); }, kKeepsOutputDenormals);
+    // Of two equal numbers, only zeros differ in their bits.
+    rows.with_shortcut(
+        "v_min_#", [](T a, T b, Mode mode) { return minimum(a, b, mode); },
+        [](T a, T b) {
+            const BitsOf<T> bits = (widen(a) <= widen(b) ? to_bits(a) : 0) | (widen(b) <= widen(a) ? to_bits(b) : 0);
+            return Flagged<T>{from_bits<T>(bits), std::isunordered(widen(a), widen(b))};
+        },
+        kKeepsOutputDenormals);
+    rows.with_shortcut(
+        "v_max_#", [](T a, T b, Mode mode) { return maximum(a, b, mode); },
+        [](T a, T b) {
+            const BitsOf<T> bits =
+                (widen(a) < widen(b) ? ~BitsOf<T>{} : to_bits(a)) & (widen(b) < widen(a) ? ~BitsOf<T>{} : to_bits(b));
+            return Flagged<T>{from_bits<T>(bits), std::isunordered(widen(a), widen(b))};
+        },
+        kKeepsOutputDenormals);
     rows.common("flush_#", [](T a) { return flushed(a); });
     rows.common("clamp_#", [](T a, Mode mode) {
         if (is_nan(a)) return mode.clamps_nan() ? T{} : a;
@@ -107,7 +121,14 @@ void add_f16(const Rows& rows) {
     rows.common("v_add_f16", [](f16 a, f16 b) { return to_f16(widen(a) + widen(b)); });
     rows.common("v_sub_f16", [](f16 a, f16 b) { return to_f16(widen(a) - widen(b)); });
     rows.common("v_mul_f16", [](f16 a, f16 b) { return to_f16(widen(a) * widen(b)); });
-    rows.common("v_fma_f16", [](f16 a, f16 b, f16 c) { return to_f16(f64{widen(a) * widen(b)} + widen(c)); });
+    // For this one, f32 is wide enough unless its result may lie halfway between two f16 numbers.
+    rows.with_shortcut(
+        "v_fma_f16", [](f16 a, f16 b, f16 c) { return to_f16(f64{widen(a) * widen(b)} + widen(c)); },
+        [](f16 a, f16 b, f16 c) {
+            const f32 sum = widen(a) * widen(b) + widen(c);
+            const bool denormal = sum != 0 && std::abs(sum) < 0x1p-14F;
+            return Flagged<f16>{to_f16(sum), denormal || (to_bits(sum) & 0x1fff) == 0x1000};
+        });
     rows.common("v_dot2_f32_f16", [](u32 a, u32 b, f32 c) {
         const f32 low = widen(f16{u16(a)}) * widen(f16{u16(b)});
         const f32 high = widen(f16{u16(a >> 16)}) * widen(f16{u16(b >> 16)});

@@ -53,8 +53,6 @@ template <typename T>
 void add_extremes(const Rows& rows) {
     rows.common("v_min_#", [](T a, T b) { return std::min(a, b); });
     rows.common("v_max_#", [](T a, T b) { return std::max(a, b); });
-    rows.common("v_min3_#", [](T a, T b, T c) { return std::min(std::min(a, b), c); });
-    rows.common("v_max3_#", [](T a, T b, T c) { return std::max(std::max(a, b), c); });
     rows.common("v_med3_#", [](T a, T b, T c) { return std::max(std::min(a, b), std::min(std::max(a, b), c)); });
 }
 
@@ -105,7 +103,7 @@ void add_shifts(const Rows& rows) {
     rows.hot("v_bfe_i32", [](i32 a, u32 offset, u32 width) { return low_bits(a >> offset % 32, width % 32); });
     rows.common("v_alignbit_b32",
                 [](u32 high, u32 low, u16 count) { return __builtin_elementwise_fshr(high, low, u32{count}); });
-    rows.common("v_perm_b32", [](u32 high, u32 low, u32 selectors) {
+    rows.hot("v_perm_b32", [](u32 high, u32 low, u32 selectors) {
         const auto byte = [&](u32 n) { return (n & 4 ? high : low) >> n % 4 * 8 & 0xff; };
         u32 result = 0;
 #pragma unroll

@@ -166,13 +166,31 @@ struct VectorOperation<Function, Result (Function::*)(Sources...) const> {
     }
 
     template <u32 kScalars>
-    static void run_vectorised(Wave& wave, const Step* step) {
-        Results<Result> results;
+    SOFTGPU_INLINE static void compute_all(const Wave& wave, const Step* step, Results<Result>& results) {
 #pragma clang loop vectorize_width(kHostLanes) interleave_count(kLanes / kHostLanes) unroll(disable)
         for (u32 lane = 0; lane < kLanes; ++lane) {
             results.set(lane, compute<kScalars>(wave, step, lane, std::index_sequence_for<Sources...>{}));
         }
+    }
+
+    template <u32 kScalars>
+    static void run_vectorised(Wave& wave, const Step* step) {
+        Results<Result> results;
+        compute_all<kScalars>(wave, step, results);
         results.write(wave, step, wave.exec());
+        SOFTGPU_CONTINUE(wave, step + 1);
+    }
+
+    /// The function flags the lanes that it cannot do, and then the whole step is left to kGeneral.
+    template <Handler kGeneral>
+    static void run_shortcut(Wave& wave, const Step* step) {
+        Results<Result> results;
+        compute_all<0>(wave, step, results);
+        if (ballot(LaneFlags(lanes(results.flags.flags))) & wave.exec()) [[unlikely]] {
+            [[clang::musttail]] return kGeneral(wave, step);
+        }
+        results.values.write(wave, step, wave.exec());
+        wave.scalar[step->flag_destination] = 0;
         SOFTGPU_CONTINUE(wave, step + 1);
     }
 
@@ -227,6 +245,17 @@ struct Rows {
     template <typename Function>
     void common(const char* name, Function, u8 traits = 0) const {
         table.add(name, suffix, kVectorOperation<Effort::vectorised, Function>, traits);
+    }
+
+    /// `shortcut` returns a Flagged result that is right wherever the flag is clear, and where `general` sets no flag.
+    template <typename Function, typename Shortcut>
+    void with_shortcut(const char* name, Function /*general*/, Shortcut /*shortcut*/, u8 traits = 0) const {
+        Operation operation = kVectorOperation<Effort::per_lane, Function>;
+        if constexpr (kWideHost) {
+            operation.handlers[0] =
+                VectorOperation<Shortcut>::template run_shortcut<VectorOperation<Function>::template run_vectorised<0>>;
+        }
+        table.add(name, suffix, operation, traits);
     }
 
     template <typename Function>

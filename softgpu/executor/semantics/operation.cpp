@@ -11,12 +11,13 @@ namespace {
 struct Variant {
     std::string_view name;
     bool (*usable)();
-    std::array<void (*)(OperationTable&), 6> parts;
+    std::array<void (*)(OperationTable&), 7> parts;
 };
 
 #define SOFTGPU_PARTS(name)                                                                    \
     {name::add_integer_operations, name::add_float_operations,  name::add_division_operations, \
-     name::add_comparisons,        name::add_matrix_operations, name::add_transfers}
+     name::add_comparisons,        name::add_matrix_operations, name::add_shuffles,            \
+     name::add_transfers}
 
 /// The best comes first.
 constexpr Variant kVariants[] = {

@@ -67,6 +67,7 @@ void add_rare_float_operations(OperationTable& table);
     void add_division_operations(OperationTable& table); \
     void add_comparisons(OperationTable& table);         \
     void add_matrix_operations(OperationTable& table);   \
+    void add_shuffles(OperationTable& table);            \
     void add_transfers(OperationTable& table);           \
     }
 SOFTGPU_DECLARE_VARIANT(portable)

@@ -107,12 +107,8 @@ void add_for_each_format(const Rows& rows) {
 
 template <typename T>
 void add_for_f16_and_f32(const Rows& rows) {
-    constexpr u8 kSelects = kKeepsOutputDenormals;
-    rows.rare("v_min3_#", [](T a, T b, T c, Mode mode) { return minimum(minimum(a, b, mode), c, mode); }, kSelects);
-    rows.rare("v_max3_#", [](T a, T b, T c, Mode mode) { return maximum(maximum(a, b, mode), c, mode); }, kSelects);
-    rows.rare("v_maxmin_#", [](T a, T b, T c, Mode mode) { return minimum(maximum(a, b, mode), c, mode); }, kSelects);
-    rows.rare("v_minmax_#", [](T a, T b, T c, Mode mode) { return maximum(minimum(a, b, mode), c, mode); }, kSelects);
-    rows.rare("v_med3_#", [](T a, T b, T c, Mode mode) { return median(a, b, c, mode); }, kSelects);
+    
+    rows.rare("v_med3_#", [](T a, T b, T c, Mode mode) { return median(a, b, c, mode); }, kKeepsOutputDenormals);
     rows.rare(
         "v_sin_#", [](T a) { return is_finite(a) ? narrow<T>(sine(widen(a))) : invalid_unless_nan(a); },
         kRoundsToNearest);

@@ -93,12 +93,6 @@ void add_dot_products(const Rows& rows) {
     rows.rare("dot8_#", [](u32 a, u32 b, u32 c) { return dot<A, B, 4>(a, b) + c; });
 }
 
-template <typename T>
-void add_extremes(const Rows& rows) {
-    rows.rare("v_maxmin_#", [](T a, T b, T c) { return std::min(std::max(a, b), c); });
-    rows.rare("v_minmax_#", [](T a, T b, T c) { return std::max(std::min(a, b), c); });
-}
-
 void add_others(const Rows& rows) {
     rows.rare("v_not_b16", [](u16 a) { return u16(~a); });
     rows.rare("v_cls_i32", [](i32 a) { return leading_sign_bits(a); });
@@ -129,8 +123,6 @@ void add_rare_integer_operations(OperationTable& table) {
     add_dot_products<u32, i32>({table, "ui"});
     add_dot_products<i32, u32>({table, "iu"});
     add_dot_products<i32, i32>({table, "ii"});
-    add_extremes<u32>({table, "u32"});
-    add_extremes<i32>({table, "i32"});
     add_others({table});
 }
 

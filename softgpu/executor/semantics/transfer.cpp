@@ -118,6 +118,21 @@ struct Transfer {
         return true;
     }
 
+    /// Builds host vectors in registers. One that was stored a lane at a time would stall the step that reads it.
+    SOFTGPU_INLINE static void gather(Window window, const VectorRegister& offsets, VectorRegister& to) {
+        materialise(&offsets);
+        for (u32 g = 0; g < kGroups; ++g) {
+            Group values;
+#pragma unroll
+            for (u32 n = 0; n < kGroup; ++n) {
+                Word value;
+                std::memcpy(&value, window.at(offsets.lane[g * kGroup + n]), sizeof value);
+                values[n] = value;
+            }
+            reinterpret_cast<Group*>(to.lane)[g] = values;
+        }
+    }
+
     template <bool kStore>
     [[gnu::noinline]] static bool run_scattered(Wave& wave, const Step* step, Window window) {
         const LaneMask exec = wave.exec();
@@ -125,6 +140,12 @@ struct Transfer {
         lanes(offsets) = lanes(wave.vector[step->source[0]]) + window.added;
         const LaneMask outside = ballot(lanes(offsets) - window.lowest > window.span);
         if (outside & exec) return false;
+        if constexpr (!kStore && kDwords == 1) {
+            if (exec == kAllLanes) {
+                gather(window, offsets, wave.vector[step->destination]);
+                return true;
+            }
+        }
         Packed packed;
         if constexpr (kStore) pack(&wave.vector[step->source[2]], packed);
         const auto move = [&](u32 lane) {
@@ -278,24 +299,6 @@ void run_flat(Wave& wave, const Step* step) {
     [[clang::musttail]] return handler(wave, step);
 }
 
-/// ds_bpermute: each lane reads the lane that its address names, and gets zero from an inactive one.
-void permute_backward(Wave& wave, const Step* step) {
-    VectorRegister data, from, result;
-    lanes(data) = select(wave.exec(), lanes(wave.vector[step->source[1]]), 0);
-    lanes(from) = (lanes(wave.vector[step->source[0]]) + step->immediate) / 4 % kLanes;
-    for (u32 first = 0; first < kLanes; first += kGroup) {
-        const Group wanted = *reinterpret_cast<Group*>(&from.lane[first]);
-        Group found = 0;
-        for (u32 g = 0; g < kLanes / kGroup; ++g) {
-            found =
-                wanted / kGroup == g ? __builtin_shufflevector(reinterpret_cast<Group*>(data.lane)[g], wanted) : found;
-        }
-        *reinterpret_cast<Group*>(&result.lane[first]) = found;
-    }
-    write_active(wave.vector[step->destination], lanes(result), wave.exec());
-    SOFTGPU_CONTINUE(wave, step + 1);
-}
-
 template <u32 kBytes, bool kStore>
 void add_spaces(OperationTable& table, const char* suffix) {
     table.add("global #", suffix, run_transfer<try_global<kBytes, kStore>>);
@@ -316,7 +319,7 @@ void add_transfers(OperationTable& table) {
     table.add("lds load pair", "", load_lds_pair);
     table.add("lds add", "", run_transfer<try_lds_atomic<true>>);
     table.add("lds atomic", "", run_transfer<try_lds_atomic<false>>);
-    table.add("ds_bpermute_b32", "", permute_backward);
+
     add_size<1>(table, "load 1", "store 1");
     add_size<2>(table, "load 2", "store 2");
     add_size<4>(table, "load 4", "store 4");

@@ -1,7 +1,6 @@
 // Translated code: straight runs of steps, and the links between them.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -21,11 +20,10 @@ struct Context {
     auto operator<=>(const Context&) const = default;
 };
 
-/// A way out of a block. It is linked when a wave first takes it.
+/// A way out of a block.
 struct Exit {
     TranslatedCode* code = nullptr;
     Context target;
-    mutable std::atomic<const Step*> linked = nullptr;
 };
 
 struct Block {

@@ -135,9 +135,7 @@ Value Builder::compute(std::string_view name, std::initializer_list<Value> sourc
     return vector_value(apply(found, sources, temporary(is_wide(found.result) ? 2 : 1)).destination);
 }
 
-void Builder::move_scalar(u16 destination, Value value) {
-    emit(operation("s_mov_b32").handlers[0], {value}, destination);
-}
+void Builder::move_scalar(u16 destination, Value value) { emit(handler("s_mov_b32"), {value}, destination); }
 
 Step& Builder::end_with(Handler handler, std::initializer_list<u64> targets, Value source) {
     Exit* exits = keep(std::make_shared<std::array<Exit, 2>>())->data();

@@ -42,6 +42,8 @@ public:
     const Operation* find(std::string_view name) const { return operations_.find(name); }
     /// Throws WaveFault if there is none.
     const Operation& operation(std::string_view name) const;
+    /// For an operation that has only one.
+    Handler handler(std::string_view name) const { return operation(name).handlers[0]; }
 
     // Every operand goes through one of these, which make the strict mode's checks.
 

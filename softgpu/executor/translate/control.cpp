@@ -1,5 +1,6 @@
 // Branches, calls, barriers, waits and the end of a program.
 #include <algorithm>
+#include <atomic>
 
 #include "softgpu/executor/runtime/translated_code.h"
 #include "softgpu/executor/translate/translate.h"
@@ -53,24 +54,30 @@ SOFTGPU_INLINE void enter(Wave& wave, const Step* target) {
     SOFTGPU_CONTINUE(wave, target);
 }
 
-/// The first exit if the source is nonzero; with an immediate of 0, the first if it is zero.
-const Exit& chosen_exit(const Wave& wave, const Step* step) {
-    return (&step->details<Exit>())[(wave.scalar[step->source[0]] != 0) == (step->immediate != 0) ? 0 : 1];
+/// An exit is linked when a wave first takes it.
+template <size_t kExit>
+[[gnu::noinline]] void link(Wave& wave, const Step* step) {
+    const Exit& exit = (&step->details<Exit>())[kExit];
+    const Step* target = exit.code->enter(exit.target);
+    std::atomic_ref(step->links[kExit]).store(target, std::memory_order_release);
+    [[clang::musttail]] return enter(wave, target);
 }
 
-[[gnu::noinline]] void link_and_retry(Wave& wave, const Step* step) {
-    const Exit& exit = chosen_exit(wave, step);
-    exit.linked.store(exit.code->enter(exit.target), std::memory_order_release);
-    SOFTGPU_CONTINUE(wave, step);
-}
-
-void run_branch(Wave& wave, const Step* step) {
-    const Exit& exit = chosen_exit(wave, step);
-    const Step* target = exit.linked.load(std::memory_order_acquire);
+template <size_t kExit>
+SOFTGPU_INLINE void take_exit(Wave& wave, const Step* step) {
+    const Step* target = std::atomic_ref(step->links[kExit]).load(std::memory_order_acquire);
     if (!target) [[unlikely]] {
-        [[clang::musttail]] return link_and_retry(wave, step);
+        [[clang::musttail]] return link<kExit>(wave, step);
     }
     [[clang::musttail]] return enter(wave, target);
+}
+
+/// The first exit is for a source of zero.
+void run_branch(Wave& wave, const Step* step) {
+    if (wave.scalar[step->source[0]] == 0) {
+        [[clang::musttail]] return take_exit<0>(wave, step);
+    }
+    [[clang::musttail]] return take_exit<1>(wave, step);
 }
 
 [[gnu::noinline]] const Step* find_target(const Exit& exit, u64 address, u32 mode) {
@@ -129,10 +136,10 @@ bool translate_jump(Builder& builder, const Instruction& instruction) {
 
     if (const auto* branch = std::ranges::find(kBranches, name, &Condition::mnemonic); branch != std::end(kBranches)) {
         const Value tested = builder.read({.kind = Operand::Kind::scalar, .index = branch->tested});
-        builder.end_with(run_branch, {target, next}, tested).immediate = branch->taken_if_nonzero;
+        const bool inverted = branch->taken_if_nonzero;
+        builder.end_with(run_branch, {inverted ? next : target, inverted ? target : next}, tested).links = {};
     } else if (name == "s_getpc_b64") {
-        builder.emit(builder.operation("s_mov_b64").handlers[0], {constant_value(next)},
-                     builder.write(instruction.operand(0)));
+        builder.emit(builder.handler("s_mov_b64"), {constant_value(next)}, builder.write(instruction.operand(0)));
     } else if (name == "s_setpc_b64") {
         end_with_computed_jump(builder, builder.read(instruction.operand(0), Type::u64));
     } else if (name == "s_swappc_b64") {

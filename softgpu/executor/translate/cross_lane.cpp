@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "softgpu/executor/semantics/lanes.h"
+#include "softgpu/executor/semantics/shuffle.h"
 #include "softgpu/executor/translate/arithmetic.h"
 #include "softgpu/executor/translate/translate.h"
 
@@ -12,69 +13,6 @@ using portable::lanes;
 using portable::write_active;
 
 constexpr u32 kRow = 16;
-
-/// Which lane each lane reads.
-struct Shuffle {
-    static constexpr u8 kOutOfRange = 0xff;
-
-    std::array<u8, kLanes> from{};
-    LaneMask enabled = kAllLanes;
-    bool reads_inactive = false;
-    bool zero_if_invalid = true;  ///< Otherwise a lane with no valid source is not written.
-
-    /// Returns the lanes to write.
-    LaneMask apply(const VectorRegister& source, VectorRegister& result, LaneMask exec) const {
-        const u64 readable = reads_inactive ? kAllLanes : exec;
-        LaneMask valid = 0;
-        for (u32 lane = 0; lane < kLanes; ++lane) {
-            const u32 found = readable >> (from[lane] & 63) & 1;
-            result.lane[lane] = source.lane[from[lane] % kLanes] & -found;
-            valid |= found << lane;
-        }
-        return exec & enabled & (zero_if_invalid ? kAllLanes : valid);
-    }
-};
-
-void write_shuffled(Wave& wave, const Step* step, const Shuffle& shuffle, u16 source) {
-    VectorRegister result;
-    const LaneMask written = shuffle.apply(wave.vector[source], result, wave.exec());
-    write_active(wave.vector[step->destination], lanes(result), written);
-}
-
-void run_shuffle(Wave& wave, const Step* step) {
-    write_shuffled(wave, step, step->details<Shuffle>(), step->source[0]);
-    SOFTGPU_CONTINUE(wave, step + 1);
-}
-
-/// Fetches the first source of a DPP instruction, and narrows EXEC to the lanes that it may write.
-void begin_dpp(Wave& wave, const Step* step) {
-    wave.scalar[kSavedExec] = wave.exec();
-    wave.scalar[kExec] =
-        step->details<Shuffle>().apply(wave.vector[step->source[0]], wave.vector[step->destination], wave.exec());
-    SOFTGPU_CONTINUE(wave, step + 1);
-}
-
-/// The immediate is 16 if lanes read the other row.
-void permute_rows(Wave& wave, const Step* step) {
-    const u64 selectors = wave.scalar_source<u32>(step, 1) | u64{wave.scalar_source<u32>(step, 2)} << 32;
-    Shuffle shuffle = step->details<Shuffle>();
-    for (u32 lane = 0; lane < kLanes; ++lane) {
-        shuffle.from[lane] = ((lane & kRow) ^ step->immediate) | (selectors >> lane % kRow * 4 & 15);
-    }
-    write_shuffled(wave, step, shuffle, step->source[0]);
-    SOFTGPU_CONTINUE(wave, step + 1);
-}
-
-void permute_forward(Wave& wave, const Step* step) {
-    VectorRegister result{};
-    for (LaneMask left = wave.exec(); left != 0; left &= left - 1) {
-        const u32 lane = std::countr_zero(left);
-        const u32 address = wave.vector[step->source[0]].lane[lane] + step->immediate;
-        result.lane[address / 4 % kLanes] = wave.vector[step->source[1]].lane[lane];
-    }
-    write_active(wave.vector[step->destination], lanes(result), wave.exec());
-    SOFTGPU_CONTINUE(wave, step + 1);
-}
 
 void read_first_lane(Wave& wave, const Step* step) {
     wave.scalar[step->destination] = wave.vector[step->source[0]].lane[std::countr_zero(wave.exec()) % kLanes];
@@ -137,7 +75,7 @@ Shuffle dpp_shuffle(const Instruction& instruction) {
     Shuffle shuffle{.reads_inactive = instruction.value("fi") != 0,
                     .zero_if_invalid = !masks || instruction.has("bound_ctrl")};
     for (u32 lane = 0; lane < kLanes; ++lane) {
-        shuffle.from[lane] = dpp_source(*pattern, lane);
+        shuffle.from.lane[lane] = dpp_source(*pattern, lane);
         const i64 enabled =
             instruction.value("row_mask", 15) >> lane / kRow & instruction.value("bank_mask", 15) >> lane / 4 % 4;
         if (!(enabled & 1)) shuffle.enabled &= ~(1U << lane);
@@ -156,15 +94,18 @@ u32 swizzle_source(u32 pattern, u32 lane) {
 
 void translate_swizzle(Builder& builder, const Instruction& instruction) {
     Shuffle* shuffle = builder.keep(std::make_shared<Shuffle>());
-    for (u32 lane = 0; lane < kLanes; ++lane) shuffle->from[lane] = swizzle_source(instruction.immediate, lane);
+    for (u32 lane = 0; lane < kLanes; ++lane) shuffle->from.lane[lane] = swizzle_source(instruction.immediate, lane);
     const Value source = builder.read(instruction.operand(1));
-    builder.emit(run_shuffle, {source}, builder.write_later(instruction.operand(0), Route::lds)).detail = shuffle;
+    builder
+        .emit(builder.handler(instruction.mnemonic), {source}, builder.write_later(instruction.operand(0), Route::lds))
+        .detail = shuffle;
 }
 
-void translate_permute(Builder& builder, const Instruction& instruction, Handler handler) {
+void translate_permute(Builder& builder, const Instruction& instruction) {
     const std::array sources{builder.read(instruction.operand(1)), builder.read(instruction.operand(2))};
-    builder.emit(handler, sources, builder.write_later(instruction.operand(0), Route::lds)).immediate =
-        i32(instruction.value("offset"));
+    builder
+        .emit(builder.handler(instruction.mnemonic), sources, builder.write_later(instruction.operand(0), Route::lds))
+        .immediate = i32(instruction.value("offset"));
 }
 
 Step& translate_plainly(Builder& builder, const Instruction& instruction, Handler handler) {
@@ -174,12 +115,11 @@ Step& translate_plainly(Builder& builder, const Instruction& instruction, Handle
     return builder.emit(handler, sources, builder.write(instruction.operand(0)));
 }
 
-void translate_row_permute(Builder& builder, const Instruction& instruction, i32 other_row) {
+void translate_row_permute(Builder& builder, const Instruction& instruction) {
     const Shuffle shuffle{.reads_inactive = instruction.value("op_sel", 0, 0) != 0,
                           .zero_if_invalid = instruction.value("op_sel", 0, 1) != 0};
-    Step& step = translate_plainly(builder, instruction, permute_rows);
-    step.immediate = other_row;
-    step.detail = builder.keep(std::make_shared<Shuffle>(shuffle));
+    translate_plainly(builder, instruction, builder.handler(instruction.mnemonic)).detail =
+        builder.keep(std::make_shared<Shuffle>(shuffle));
 }
 
 void translate_relative(Builder& builder, const Instruction& instruction, u32 source_mask, u32 destination_mask,
@@ -208,14 +148,13 @@ constexpr std::pair<std::string_view, void (*)(Builder&, In)> kInstructions[] = 
     {"v_readfirstlane_b32", [](Builder& builder, In in) { translate_plainly(builder, in, read_first_lane); }},
     {"v_readlane_b32", [](Builder& builder, In in) { translate_plainly(builder, in, read_lane); }},
     {"v_writelane_b32", [](Builder& builder, In in) { translate_plainly(builder, in, write_lane); }},
-    {"v_permlane16_b32", [](Builder& builder, In in) { translate_row_permute(builder, in, 0); }},
-    {"v_permlanex16_b32", [](Builder& builder, In in) { translate_row_permute(builder, in, kRow); }},
+    {"v_permlane16_b32", translate_row_permute},
+    {"v_permlanex16_b32", translate_row_permute},
     {"v_permlane64_b32",
      [](Builder& /*builder*/, In /*in*/) { static_assert(kLanes == 32, "a no-op only in wave32"); }},
     {"ds_swizzle_b32", translate_swizzle},
-    {"ds_permute_b32", [](Builder& builder, In in) { translate_permute(builder, in, permute_forward); }},
-    {"ds_bpermute_b32",
-     [](Builder& builder, In in) { translate_permute(builder, in, builder.operation(in.mnemonic).handlers[0]); }},
+    {"ds_permute_b32", translate_permute},
+    {"ds_bpermute_b32", translate_permute},
     {"v_movrels_b32", [](Builder& builder, In in) { translate_relative(builder, in, ~0U, 0); }},
     {"v_movreld_b32", [](Builder& builder, In in) { translate_relative(builder, in, 0, ~0U); }},
     {"v_movrelsd_b32", [](Builder& builder, In in) { translate_relative(builder, in, ~0U, ~0U); }},
@@ -242,7 +181,7 @@ void translate_dpp(Builder& builder, const Instruction& instruction) {
     const size_t first_source = writes_exec ? 0 : has_carry ? 2 : 1;
     const Value source = builder.read(instruction.operand(first_source));
     const u16 shuffled = builder.temporary();
-    builder.emit(begin_dpp, {source}, shuffled).detail =
+    builder.emit(builder.handler("begin dpp"), {source}, shuffled).detail =
         builder.keep(std::make_shared<Shuffle>(dpp_shuffle(instruction)));
 
     Instruction rest = instruction;

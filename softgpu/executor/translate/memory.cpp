@@ -60,10 +60,10 @@ void emit_access(Builder& builder, const Address& address, Access access, u16 de
     if (!access.atomic.update && !builder.options().check_memory) {
         constexpr const char* kSpaces[] = {"global", "flat", "scratch", "lds"};
         const char* verb = access.kind == Kind::load ? " load " : " store ";
-        handler = builder.operation(concat(kSpaces[int(address.space)], verb, access.bytes)).handlers[0];
+        handler = builder.handler(concat(kSpaces[int(address.space)], verb, access.bytes));
     }
     if (access.atomic.bytes == 4 && address.space == Space::lds) {
-        handler = builder.operation(access.atomic.is_addition ? "lds add" : "lds atomic").handlers[0];
+        handler = builder.handler(access.atomic.is_addition ? "lds add" : "lds atomic");
     }
     Step& step = builder.emit(handler, {address.vector, address.scalar, data, second}, destination);
     step.immediate = i32(address.offset);
@@ -136,7 +136,7 @@ void translate_lds_pair(Builder& builder, const Instruction& instruction, bool r
     };
     if (loads) {
         if (type.bytes == 4 && !builder.options().check_memory)
-            builder.emit(builder.operation("lds load pair").handlers[0], {sources.at(0)});
+            builder.emit(builder.handler("lds load pair"), {sources.at(0)});
         for (const u32 n : {u32{overlaps}, u32{!overlaps}})
             emit_load(builder, address(n), type, destination + n * type.dwords());
         return;

@@ -121,7 +121,7 @@ void translate_integer_dot(Builder& builder, const Instruction& instruction) {
 
 void translate_matrix(Builder& builder, const Instruction& instruction) {
     const std::string_view name = instruction.mnemonic;
-    const Handler handler = builder.operation(name).handlers[0];
+    const Handler handler = builder.handler(name);
     const Operand& addend = instruction.operand(3);
     const bool narrow = name.starts_with("v_wmma_f16") || name.starts_with("v_wmma_bf16");
     const Value c = narrow ? read_repeated(builder, addend, name.ends_with("bf16")) : builder.read(addend);

@@ -84,8 +84,7 @@ void translate_returning_message(Builder& builder, const Instruction& instructio
         builder.emit(wide ? get_real_time<u64> : get_real_time<u32>, {}, destination);
     } else if (message == kGetDoorbell) {
         // Compilers ask for this on their way to a trap. The value is the manual's for "no such route".
-        builder.emit(builder.operation(wide ? "s_mov_b64" : "s_mov_b32").handlers[0], {constant_value(0xbad)},
-                     destination);
+        builder.emit(builder.handler(wide ? "s_mov_b64" : "s_mov_b32"), {constant_value(0xbad)}, destination);
     } else {
         unsupported("the software GPU does not have this message");
     }

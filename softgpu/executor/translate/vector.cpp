@@ -23,6 +23,18 @@ constexpr Synonym kSynonyms[] = {
     {"v_fmamk_", "v_fma_"},        {"v_rcp_iflag_", "v_rcp_"},
 };
 
+/// An instruction that is outer(inner(a, b), c).
+struct Compound {
+    std::string_view prefix, inner, outer;
+};
+
+constexpr Compound kCompounds[] = {
+    {"v_min3_", "v_min_", "v_min_"},
+    {"v_max3_", "v_max_", "v_max_"},
+    {"v_minmax_", "v_min_", "v_max_"},
+    {"v_maxmin_", "v_max_", "v_min_"},
+};
+
 /// A relation in terms of one that the table has.
 struct Relation {
     std::string_view name;
@@ -45,20 +57,34 @@ constexpr Relation kIntegerRelations[] = {
 };
 
 /// Sources that the assembler does not show are VCC, or the destination's old value.
-std::vector<Value> read_sources(Builder& builder, const Instruction& instruction, const Operation& operation,
-                                size_t first) {
+std::vector<Value> read_sources(Builder& builder, const Instruction& instruction, std::span<const Type> types, size_t first) {
     std::vector<Value> sources;
-    for (const Type type : operation.sources) {
+    for (const Type type : types) {
         if (type == Type::none) break;
         const size_t number = sources.size();
         const bool shown = first + number < instruction.operands.size();
-        Operand operand = shown                     ? instruction.operands[first + number]
-                          : type == Type::lane_mask ? kVccOperand
-                                                    : instruction.operand(0);
+        Operand operand = type == Type::lane_mask && !shown ? kVccOperand : instruction.operand(shown ? first + number : 0);
         if (shown && is_narrow(type) && instruction.value("op_sel", 0, number)) operand.part = Part::high;
         sources.push_back(read_modified(builder, operand, type));
     }
     return sources;
+}
+
+Output output_of(Builder& builder, const Instruction& instruction, bool has_flag) {
+    return {.destination = builder.write(instruction.operand(0)),
+            .flag_destination = has_flag ? builder.write(instruction.operand(1)) : kDiscard,
+            .high_half = instruction.operand(0).part == Part::high,
+            .clamp = instruction.has("clamp"),
+            .factor = f32(instruction.value("mul", 1)) / f32(instruction.value("div", 1))};
+}
+
+void translate_compound(Builder& builder, const Instruction& instruction, const Compound& compound) {
+    const std::string_view suffix = instruction.mnemonic.substr(compound.prefix.size());
+    const std::string inner = concat(compound.inner, suffix);
+    const Type type = builder.operation(inner).result;
+    const std::vector<Value> sources = read_sources(builder, instruction, std::array{type, type, type}, 1);
+    apply_in_mode(builder, concat(compound.outer, suffix), {compute_in_mode(builder, inner, {sources[0], sources[1]}), sources[2]},
+                  output_of(builder, instruction, false));
 }
 
 void translate_comparison(Builder& builder, const Instruction& instruction) {
@@ -74,7 +100,7 @@ void translate_comparison(Builder& builder, const Instruction& instruction) {
     const auto derived = std::ranges::find(relations, name, &Relation::name);
     const Relation relation = derived != relations.end() ? *derived : Relation{name, name, false, false};
     const std::string base = concat("v_cmp_", relation.base, type);
-    std::vector<Value> sources = read_sources(builder, instruction, builder.operation(base), writes_exec ? 0 : 1);
+    std::vector<Value> sources = read_sources(builder, instruction, builder.operation(base).sources, writes_exec ? 0 : 1);
     if (relation.swaps_sources) std::swap(sources[0], sources[1]);
     output.invert_flag = relation.inverts;
     apply_in_mode(builder, base, std::move(sources), output);
@@ -98,14 +124,9 @@ Prepared prepare(Builder& builder, const Instruction& instruction, std::string n
     if (synonym != std::end(kSynonyms)) name.replace(0, synonym->prefix.size(), synonym->replacement);
     const Operation& operation = builder.operation(name);
 
-    std::vector<Value> sources = read_sources(builder, instruction, operation, operation.has_flag ? 2 : 1);
+    std::vector<Value> sources = read_sources(builder, instruction, operation.sources, operation.has_flag ? 2 : 1);
     if (synonym != std::end(kSynonyms) && synonym->swaps_sources) std::swap(sources[0], sources[1]);
-    const Output output{.destination = builder.write(instruction.operand(0)),
-                        .flag_destination = operation.has_flag ? builder.write(instruction.operand(1)) : kDiscard,
-                        .high_half = instruction.operand(0).part == Part::high,
-                        .clamp = instruction.has("clamp"),
-                        .factor = f32(instruction.value("mul", 1)) / f32(instruction.value("div", 1))};
-    return {std::move(name), std::move(sources), output};
+    return {std::move(name), std::move(sources), output_of(builder, instruction, operation.has_flag)};
 }
 
 /// One half of a pair. Its operands are those of the instruction that it is named after.
@@ -124,6 +145,9 @@ Prepared prepare_dual(Builder& builder, const Instruction& instruction) {
 
 void translate_vector(Builder& builder, const Instruction& instruction) {
     if (instruction.mnemonic.starts_with("v_cmp")) return translate_comparison(builder, instruction);
+    for (const Compound& compound : kCompounds) {
+        if (instruction.mnemonic.starts_with(compound.prefix)) return translate_compound(builder, instruction, compound);
+    }
     if (!translate_packed(builder, instruction))
         prepare(builder, instruction, std::string(instruction.mnemonic)).apply(builder);
 }
