@@ -26,3 +26,9 @@ target_link_libraries(trace_overhead PRIVATE cuda)
 
 add_executable(parse_speed parse_speed.cpp)
 target_link_libraries(parse_speed PRIVATE ptx support)
+
+add_executable(driver_cycles driver_cycles.cpp)
+target_link_libraries(driver_cycles PRIVATE cuda)
+
+add_executable(driver_overhead driver_overhead.cpp ${CMAKE_SOURCE_DIR}/ext/hip/abi.cpp)
+target_link_libraries(driver_overhead PRIVATE compiler_client cuda)

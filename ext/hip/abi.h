@@ -113,6 +113,7 @@ static_assert(sizeof(DeviceProperties) == 1472);
     ROW(ModuleUnload, Module)                                                                                          \
     ROW(ModuleGetFunction, Function*, Module, const char*)                                                             \
     ROW(ModuleOccupancyMaxActiveBlocksPerMultiprocessor, int*, Function, int, size_t)                                  \
+    ROW(ModuleOccupancyMaxPotentialBlockSize, int*, int*, Function, size_t, int)                                       \
     ROW(ModuleLaunchKernel, Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,    \
         void**, void**)                                                                                                \
     ROW(ModuleLaunchCooperativeKernel, Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \

@@ -17,8 +17,7 @@ constexpr size_t kMostArgumentBytes = kMostParameterBytes + 4 + sizeof(abi::Laun
 unsigned widest_hip_grid(const KernelLaunch& launch) { return UINT32_MAX / launch.block.x; }
 
 Variant variant_for(const KernelLaunch& launch) {
-    return (has_remote_memory() ? kHostAtomics : 0) | (launch.block.x % kWarpSize != 0 ? kRaggedWarps : 0) |
-           (launch.grid.x > widest_hip_grid(launch) ? kSplitGrid : 0);
+    return variant_for_block(launch.block.x) | (launch.grid.x > widest_hip_grid(launch) ? kSplitGrid : 0);
 }
 
 void validate_shape(const KernelLaunch& launch) {
@@ -93,6 +92,10 @@ CUevent read_attribute(const CUlaunchAttribute& attribute, KernelLaunch& launch)
 }
 
 }  // namespace
+
+Variant variant_for_block(unsigned width) {
+    return (has_remote_memory() ? kHostAtomics : 0) | (width % kWarpSize != 0 ? kRaggedWarps : 0);
+}
 
 void read_extra(KernelLaunch& launch, void** extra) {
     if (extra == nullptr || extra[0] == CU_LAUNCH_PARAM_END) return;

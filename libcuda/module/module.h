@@ -100,4 +100,7 @@ Module& load_module_image(Context& context, const void* image);
 /// The blocks that fit in one multiprocessor.
 int active_blocks(Function& function, int threads, size_t shared_bytes);
 
+/// The variant that a launch with blocks of this width needs now, but for the size of its grid.
+Variant variant_for_block(unsigned width);
+
 }  // namespace zluda::driver

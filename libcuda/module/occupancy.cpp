@@ -3,17 +3,37 @@
 #include "libcuda/module/module.h"
 
 namespace zluda::driver {
+namespace {
+
+int hip_blocks(hip::Function code, int threads, size_t shared_bytes) {
+    int blocks = 0;
+    check(hip::ModuleOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, code, threads, shared_bytes));
+    return blocks;
+}
+
+/// On RDNA, what HIP counts as a multiprocessor has two compute units, and HIP may give the occupancy of only one. Its
+/// figure for the whole device tells whether it does.
+int units_per_multiprocessor(hip::Function code, const Device& device) {
+    int grid = 0;
+    int threads = 0;
+    check(hip::ModuleOccupancyMaxPotentialBlockSize(&grid, &threads, code, 0, kWarpSize));
+    return std::max(1, grid / std::max(1, hip_blocks(code, threads, 0) * device.properties().multiProcessorCount));
+}
+
+}  // namespace
 
 int active_blocks(Function& function, int threads, size_t shared_bytes) {
     if (static_cast<unsigned>(threads) > function.max_threads()) return 0;
     if (shared_bytes > static_cast<size_t>(function.max_dynamic_shared_bytes())) return 0;
-    int blocks = 0;
-    check(hip::ModuleOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function.loaded(0).function, threads,
-                                                               shared_bytes));
+    const LoadedKernel& code = function.loaded(variant_for_block(threads));
     const Device& device = function.module().context().device();
     const int whole_warps = (threads + kWarpSize - 1) / kWarpSize * kWarpSize;
-    return std::min({blocks, device.attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
-                     device.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / whole_warps});
+    const int all_shared_bytes = shared_bytes + code.traits->static_shared_bytes + code.traits->reserved_shared_bytes;
+    return std::min(
+        {hip_blocks(code.function, threads, shared_bytes) * units_per_multiprocessor(code.function, device),
+         device.attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+         device.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / whole_warps,
+         device.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / std::max(all_shared_bytes, 1)});
 }
 
 void api::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, CUfunction handle, int threads,

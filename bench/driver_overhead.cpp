@@ -1,0 +1,152 @@
+// What libcuda adds to a launch, a small copy and an event record: each is timed beside the same call made straight to
+// HIP. The streams are held up meanwhile, so that only the caller's side counts.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <chrono>
+#include <semaphore>
+#include <vector>
+
+#include "bench/driver_bench.h"
+#include "compiler/client/program.h"
+#include "ext/hip/abi.h"
+
+namespace {
+
+namespace hip = zluda::hip;
+using zluda::bench::check;
+
+constexpr int kBatches = 301;
+constexpr int kCallsPerBatch = 200;
+constexpr const char* kPtx = R"(
+.version 8.0
+.target sm_86
+.address_size 64
+.visible .entry nothing(.param .u64 pointer, .param .u32 number) { ret; })";
+
+thread_local long allocations = 0;
+std::counting_semaphore<> gate(0);
+
+void wait_at_gate(void*) { gate.acquire(); }
+
+struct Streams {
+    CUstream ours = nullptr;
+    hip::Stream direct = nullptr;
+};
+
+struct Samples {
+    template <typename Call>
+    void take(Call call) {
+        call();
+        const long allocations_before = allocations;
+        const auto start = std::chrono::steady_clock::now();
+        for (int count = 0; count < kCallsPerBatch; ++count) call();
+        const std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - start;
+        allocated += allocations - allocations_before;
+        nanoseconds.push_back(elapsed.count() / kCallsPerBatch);
+        gate.release();
+    }
+
+    double median() {
+        std::ranges::sort(nanoseconds);
+        return nanoseconds[nanoseconds.size() / 2];
+    }
+
+    std::vector<double> nanoseconds;
+    long allocated = 0;
+};
+
+template <typename OurCall, typename DirectCall>
+void compare(const char* name, const Streams& streams, OurCall our_call, DirectCall direct_call) {
+    Samples ours;
+    Samples direct;
+    for (int batch = 0; batch < kBatches; ++batch) {
+        check(cuLaunchHostFunc(streams.ours, wait_at_gate, nullptr));
+        ours.take(our_call);
+        check(cuStreamSynchronize(streams.ours));
+        check(hip::LaunchHostFunc(streams.direct, wait_at_gate, nullptr));
+        direct.take(direct_call);
+        check(hip::StreamSynchronize(streams.direct));
+    }
+    std::printf("%-14s %8.0f %8.0f %8.0f %18.2f\n", name, ours.median(), direct.median(),
+                ours.median() - direct.median(),
+                static_cast<double>(ours.allocated - direct.allocated) / (kBatches * kCallsPerBatch));
+}
+
+/// The code object that libcuda would load.
+hip::Function load_directly() {
+    hip::DeviceProperties properties{};
+    check(hip::GetDevicePropertiesR0600(&properties, 0));
+    const zluda::compiler::Program program({{"nothing.ptx", kPtx}}, zluda::compiler::Program::Checking::full);
+    const std::string image =
+        program.compile(*program.find_kernel("nothing"), {.target = properties.gcnArchName}).image;
+    hip::Module module = nullptr;
+    hip::Function function = nullptr;
+    check(hip::ModuleLoadData(&module, image.data()));
+    check(hip::ModuleGetFunction(&function, module, "nothing"));
+    return function;
+}
+
+void compare_launches(const Streams& streams) {
+    CUlibrary library = nullptr;
+    CUkernel kernel = nullptr;
+    check(cuLibraryLoadData(&library, kPtx, nullptr, nullptr, 0, nullptr, nullptr, 0));
+    check(cuLibraryGetKernel(&kernel, library, "nothing"));
+    const hip::Function function = load_directly();
+    uint64_t block[2] = {};
+    void* parameters[] = {&block[0], &block[1]};
+    void* whole_block = block;
+    compare(
+        "launch", streams,
+        [&] {
+            check(cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), 1, 1, 1, 32, 1, 1, 0, streams.ours, parameters,
+                                 nullptr));
+        },
+        [&] { check(hip::ModuleLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, streams.direct, &whole_block, nullptr)); });
+}
+
+void compare_copies(const Streams& streams) {
+    CUdeviceptr memory = 0;
+    check(cuMemAlloc(&memory, 128));
+    char* const pointer = reinterpret_cast<char*>(memory);
+    compare(
+        "small copy", streams, [&] { check(cuMemcpyDtoDAsync(memory, memory + 64, 64, streams.ours)); },
+        [&] { check(hip::MemcpyAsync(pointer, pointer + 64, 64, hip::CopyKind::device_to_device, streams.direct)); });
+}
+
+void compare_records(const Streams& streams) {
+    CUevent ours = nullptr;
+    hip::Event direct = nullptr;
+    check(cuEventCreate(&ours, CU_EVENT_DISABLE_TIMING));
+    check(hip::EventCreateWithFlags(&direct, CU_EVENT_DISABLE_TIMING));
+    compare(
+        "event record", streams, [&] { check(cuEventRecord(ours, streams.ours)); },
+        [&] { check(hip::EventRecord(direct, streams.direct)); });
+}
+
+}  // namespace
+
+// Every allocation of the process passes through here, to be counted.
+extern "C" void* __libc_malloc(size_t size);
+extern "C" __attribute__((visibility("default"))) void* malloc(size_t size) noexcept {
+    ++allocations;
+    return __libc_malloc(size);
+}
+
+int main() try {
+    zluda::bench::use_primary_context();
+    void* library = dlopen("libamdhip64.so.6", RTLD_NOW | RTLD_NOLOAD);
+    hip::bind(library != nullptr ? library : dlopen("libamdhip64.so.7", RTLD_NOW | RTLD_NOLOAD));
+    Streams streams;
+    check(cuStreamCreate(&streams.ours, CU_STREAM_NON_BLOCKING));
+    check(hip::StreamCreateWithPriority(&streams.direct, CU_STREAM_NON_BLOCKING, hip::kNormalPriority));
+
+    std::printf("%-14s %8s %8s %8s %18s\n", "median, ns", "libcuda", "HIP", "added", "added allocations");
+    compare_launches(streams);
+    compare_copies(streams);
+    compare_records(streams);
+    return 0;
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 2;
+}
