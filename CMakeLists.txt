@@ -14,6 +14,7 @@ add_subdirectory(dark_api)
 add_subdirectory(format)
 add_subdirectory(softgpu)
 add_subdirectory(libcuda)
+add_subdirectory(libraries)
 add_subdirectory(zluda_trace)
 add_subdirectory(zluda)
 

@@ -88,4 +88,7 @@ def everything() -> Tools:
         raise TaskError(f"ZLUDA_PACKAGES is {source!r}; it must be auto or conda")
     toolchain = provide_toolchain(source)
     conda.provide("hip")
-    return Tools(provide_nvcc(source), toolchain)
+    nvcc = provide_nvcc(source)
+    if not any(nvcc.parent.parent.glob("targets/*/include/nvml.h")):
+        conda.provide("nvml")
+    return Tools(nvcc, toolchain)

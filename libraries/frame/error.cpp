@@ -1,0 +1,72 @@
+#include "libraries/frame/error.h"
+
+#include <mutex>
+#include <new>
+#include <set>
+#include <stdexcept>
+
+#include "support/log.h"
+
+namespace zluda::libraries {
+namespace {
+
+struct Error : std::runtime_error {
+    Error(CommonStatus common, int own, const std::string& message)
+        : std::runtime_error(message), common(common), own(own) {}
+
+    CommonStatus common;  ///< Null if the status is the library's own.
+    int own;
+};
+
+int logged(const char* function, const char* message, int status) noexcept {
+    try {
+        log::warning(function, ": ", message);
+    } catch (const std::bad_alloc&) {
+        log::write(log::Level::warning, function);
+    }
+    return status;
+}
+
+bool is_first_call(const char* function) {
+    // Never destroyed, since programs call libraries from their own destructors.
+    static auto& mutex = *new std::mutex;
+    static auto& called = *new std::set<const char*>;
+    const std::scoped_lock lock(mutex);
+    return called.insert(function).second;
+}
+
+}  // namespace
+
+void throw_error(CommonStatus status, const std::string& message) { throw Error(status, 0, message); }
+
+void throw_error(int status, const std::string& message) { throw Error(nullptr, status, message); }
+
+void check(CUresult result) {
+    if (result == CUDA_SUCCESS) return;
+    const char* name = nullptr;
+    if (cuGetErrorName(result, &name) != CUDA_SUCCESS) name = "an unknown error";
+    fail(result == CUDA_ERROR_OUT_OF_MEMORY ? &Statuses::out_of_memory : &Statuses::driver_failure,
+         "the driver returned ", name);
+}
+
+int report_failure(const char* function, const Statuses& statuses) noexcept {
+    try {
+        throw;
+    } catch (const Error& error) {
+        return logged(function, error.what(), error.common ? statuses.*error.common : error.own);
+    } catch (const std::bad_alloc&) {
+        return logged(function, "out of host memory", statuses.out_of_memory);
+    } catch (const std::exception& error) {
+        return logged(function, error.what(), statuses.internal_error);
+    }
+}
+
+void report_unsupported(const char* function) noexcept {
+    try {
+        if (is_first_call(function)) log::error(function, " is not supported");
+    } catch (const std::exception&) {
+        log::write(log::Level::error, function);
+    }
+}
+
+}  // namespace zluda::libraries
