@@ -122,7 +122,9 @@ struct Wave {
 
     template <typename T>
     SOFTGPU_INLINE T read_scalar(size_t index) const {
-        if constexpr (sizeof(T) == 8) return T(scalar[index] | u64{scalar[index + 1]} << 32);
+        // The halves are often written one by one, and a single wide load would have to wait for both to retire.
+        if constexpr (sizeof(T) == 8)
+            return T(scalar[index] | u64{static_cast<const volatile u32&>(scalar[index + 1])} << 32);
         return T(scalar[index]);
     }
 

@@ -60,23 +60,59 @@ constexpr Type type_of() {
     return std::is_same_v<T, f64> ? Type::f64 : std::is_signed_v<T> ? Type::i64 : Type::u64;
 }
 
+/// A source, fetched whole before the loop. If the loop fetched it, the compiler could not tell that it is safe to read
+/// the lanes that an operation does not look at, and would read the others one by one.
 template <typename T, bool kScalar>
-SOFTGPU_INLINE T read_lane(const Wave& wave, const Step* step, size_t number, u32 lane) {
-    if constexpr (std::is_same_v<T, Mode>) {
-        return wave.mode();
-    } else if constexpr (std::is_same_v<T, LaneId>) {
-        return {lane};
-    } else if constexpr (std::is_same_v<T, bool>) {
-        return wave.scalar_source<LaneMask>(step, number) & 1U << lane;
-    } else if constexpr (kScalar) {
-        return from_bits<T>(wave.scalar_source<BitsOf<T>>(step, number));
-    } else {
-        const VectorRegister* reg = &wave.vector[step->source[number]];
-        if constexpr (std::is_same_v<T, Halves>) return {reg[0].lane[lane], reg[1].lane[lane]};
-        if constexpr (sizeof(T) == 8) return from_bits<T>(reg[0].lane[lane] | u64{reg[1].lane[lane]} << 32);
-        return from_bits<T>(BitsOf<T>(reg->lane[lane]));
+struct Source {
+    VectorRegister low, high;
+
+    SOFTGPU_INLINE Source(Wave& wave, const Step* step, size_t number) {
+        lanes(low) = lanes(wave.vector[step->source[number]]);
+        if constexpr (sizeof(T) == 8) lanes(high) = lanes(wave.vector[step->source[number] + 1]);
     }
-}
+
+    SOFTGPU_INLINE T operator[](u32 lane) const {
+        if constexpr (std::is_same_v<T, Halves>) {
+            return {low.lane[lane], high.lane[lane]};
+        } else if constexpr (sizeof(T) == 8) {
+            return from_bits<T>(low.lane[lane] | u64{high.lane[lane]} << 32);
+        } else {
+            return from_bits<T>(BitsOf<T>(low.lane[lane]));
+        }
+    }
+};
+
+template <typename T>
+struct Source<T, true> {
+    T value;
+
+    SOFTGPU_INLINE Source(Wave& wave, const Step* step, size_t number)
+        : value(from_bits<T>(wave.scalar_source<BitsOf<T>>(step, number))) {}
+    SOFTGPU_INLINE T operator[](u32 /*lane*/) const { return value; }
+};
+
+template <>
+struct Source<bool, false> {
+    LaneMask mask;
+
+    SOFTGPU_INLINE Source(Wave& wave, const Step* step, size_t number)
+        : mask(wave.scalar_source<LaneMask>(step, number)) {}
+    SOFTGPU_INLINE bool operator[](u32 lane) const { return mask & 1U << lane; }
+};
+
+template <>
+struct Source<Mode, false> {
+    Mode mode;
+
+    SOFTGPU_INLINE Source(Wave& wave, const Step* /*step*/, size_t /*number*/) : mode(wave.mode()) {}
+    SOFTGPU_INLINE Mode operator[](u32 /*lane*/) const { return mode; }
+};
+
+template <>
+struct Source<LaneId, false> {
+    SOFTGPU_INLINE Source(Wave& /*wave*/, const Step* /*step*/, size_t /*number*/) {}
+    SOFTGPU_INLINE LaneId operator[](u32 lane) const { return {lane}; }
+};
 
 /// Holds the results until every lane has read its sources.
 template <typename T>
@@ -158,25 +194,34 @@ struct VectorOperation;
 
 template <typename Function, typename Result, typename... Sources>
 struct VectorOperation<Function, Result (Function::*)(Sources...) const> {
-    template <u32 kScalars, size_t... kNumber>
-    SOFTGPU_INLINE static Result compute(const Wave& wave, const Step* step, u32 lane,
-                                         std::index_sequence<kNumber...>) {
-        [[clang::always_inline]] return Function{}(
-            read_lane<Sources, (kScalars >> kNumber & 1) != 0>(wave, step, kNumber, lane)...);
-    }
-
-    template <u32 kScalars>
-    SOFTGPU_INLINE static void compute_all(const Wave& wave, const Step* step, Results<Result>& results) {
+    SOFTGPU_INLINE static void loop_vectorised(Results<Result>& results, const auto&... sources) {
 #pragma clang loop vectorize_width(kHostLanes) interleave_count(kLanes / kHostLanes) unroll(disable)
         for (u32 lane = 0; lane < kLanes; ++lane) {
-            results.set(lane, compute<kScalars>(wave, step, lane, std::index_sequence_for<Sources...>{}));
+            [[clang::always_inline]] results.set(lane, Function{}(sources[lane]...));
         }
     }
+
+    SOFTGPU_INLINE static void loop_plainly(Results<Result>& results, const auto&... sources) {
+#pragma clang loop interleave_count(1) unroll(disable)
+        for (u32 lane = 0; lane < kLanes; ++lane) results.set(lane, Function{}(sources[lane]...));
+    }
+
+    template <u32 kScalars, bool kVectorised, size_t... kNumber>
+    SOFTGPU_INLINE static void compute(Wave& wave, const Step* step, Results<Result>& results,
+                                       std::index_sequence<kNumber...>) {
+        if constexpr (kVectorised) {
+            loop_vectorised(results, Source<Sources, (kScalars >> kNumber & 1) != 0>(wave, step, kNumber)...);
+        } else {
+            loop_plainly(results, Source<Sources, (kScalars >> kNumber & 1) != 0>(wave, step, kNumber)...);
+        }
+    }
+
+    static constexpr std::index_sequence_for<Sources...> kNumbers{};
 
     template <u32 kScalars>
     static void run_vectorised(Wave& wave, const Step* step) {
         Results<Result> results;
-        compute_all<kScalars>(wave, step, results);
+        compute<kScalars, true>(wave, step, results, kNumbers);
         results.write(wave, step, wave.exec());
         SOFTGPU_CONTINUE(wave, step + 1);
     }
@@ -185,7 +230,7 @@ struct VectorOperation<Function, Result (Function::*)(Sources...) const> {
     template <Handler kGeneral>
     static void run_shortcut(Wave& wave, const Step* step) {
         Results<Result> results;
-        compute_all<0>(wave, step, results);
+        compute<0, true>(wave, step, results, kNumbers);
         if (ballot(LaneFlags(lanes(results.flags.flags))) & wave.exec()) [[unlikely]] {
             [[clang::musttail]] return kGeneral(wave, step);
         }
@@ -197,10 +242,7 @@ struct VectorOperation<Function, Result (Function::*)(Sources...) const> {
     template <u32 kScalars>
     static void run_per_lane(Wave& wave, const Step* step) {
         Results<Result> results;
-#pragma clang loop interleave_count(1) unroll(disable)
-        for (u32 lane = 0; lane < kLanes; ++lane) {
-            results.set(lane, compute<kScalars>(wave, step, lane, std::index_sequence_for<Sources...>{}));
-        }
+        compute<kScalars, false>(wave, step, results, kNumbers);
         write_out_of_line(results, wave, step);
         SOFTGPU_CONTINUE(wave, step + 1);
     }

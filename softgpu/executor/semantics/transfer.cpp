@@ -129,7 +129,7 @@ struct Transfer {
                 std::memcpy(&value, window.at(offsets.lane[g * kGroup + n]), sizeof value);
                 values[n] = value;
             }
-            reinterpret_cast<Group*>(to.lane)[g] = values;
+            reinterpret_cast<volatile Group*>(to.lane)[g] = values;
         }
     }
 
