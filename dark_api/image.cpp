@@ -63,17 +63,39 @@ void find_in_elf(std::string_view file, EmbeddedFatbins& found) {
     }
 }
 
-std::string_view ptx_section(std::string_view cubin) {
+/// A linked or relocatable cubin has a section for each of its inputs, with a number after the name.
+std::vector<std::string_view> ptx_sections(std::string_view cubin) {
+    std::vector<std::string_view> sections;
     for (const ElfSection& section : elf_sections(cubin)) {
-        if (section.name == ".nv_debug_ptx_txt") return section.bytes;
+        if (section.name.starts_with(".nv_debug_ptx_txt")) sections.push_back(section.bytes);
     }
-    return {};
+    return sections;
 }
 
-[[noreturn]] void fail_for_lack_of_ptx(const std::string& contents, uint32_t architecture) {
-    throw NoPtxError(concat("this module holds no PTX, only ", contents,
-                            ", which runs on NVIDIA GPUs alone. Rebuild it with PTX (nvcc -arch=compute_", architecture,
-                            "), or install a build of the program that includes PTX"));
+/// Returns whether the cubin had PTX to add.
+bool choose_from_cubin(const FatbinEntry& cubin, std::vector<PtxUnit>& units) {
+    const size_t count = ptx_sections(cubin.contents()).size();
+    for (size_t index = 0; index < count; ++index) {
+        units.push_back({count == 1 ? "cubin.ptx" : concat("cubin.", index + 1, ".ptx"), cubin, index});
+    }
+    return count > 0;
+}
+
+[[noreturn]] void fail_for_lack_of_ptx(const std::string& contents, const std::string& remedy) {
+    throw NoPtxError(
+        concat("this module holds no PTX, only ", contents, ", which runs on NVIDIA GPUs alone. ", remedy));
+}
+
+std::string remedy_for_fatbin(uint32_t architecture) {
+    return concat("Rebuild it with PTX (nvcc -arch=compute_", architecture,
+                  "), or install a build of the program that includes PTX (for PyTorch, conda-forge's pytorch-gpu)");
+}
+
+std::string remedy_for_cubin(uint32_t architecture) {
+    return concat(
+        "If the program compiles at run time, start it with the launcher (zluda -- PROGRAM) and empty its "
+        "own kernel cache. Otherwise build the cubin with -lineinfo, or build PTX (nvcc -arch=compute_",
+        architecture, ")");
 }
 
 /// Adds the best PTX of a fat binary to `units`, or else what it does hold to `unusable`.
@@ -89,6 +111,8 @@ void choose_from_fatbin(std::string_view fatbin, uint32_t architecture, std::vec
         units.push_back({concat(source.empty() ? "module" : source, ".compute_", best->architecture, ".ptx"), *best});
         return;
     }
+    const auto cubin = std::ranges::find(entries, FatbinEntry::Kind::elf, &FatbinEntry::kind);
+    if (cubin != entries.end() && choose_from_cubin(*cubin, units)) return;
     for (const FatbinEntry& entry : entries) {
         const std::string name = concat(entry.kind == FatbinEntry::Kind::elf ? "sm_" : "lto_", entry.architecture);
         if (unusable.empty()) {
@@ -145,32 +169,35 @@ EmbeddedFatbins find_fatbins(std::string_view file) {
     return found;
 }
 
-std::string ptx_in_cubin(std::string_view cubin) {
-    std::string text(ptx_section(cubin));
+std::string ptx_in_cubin(std::string_view cubin, size_t index) {
+    const std::vector<std::string_view> sections = ptx_sections(cubin);
+    std::string text(index < sections.size() ? sections[index] : "");
     std::ranges::replace(text, '\0', '\n');
     return text;
 }
 
 std::string PtxUnit::text() const {
-    return entry.kind == FatbinEntry::Kind::elf ? ptx_in_cubin(entry.contents()) : entry.contents();
+    return entry.kind == FatbinEntry::Kind::elf ? ptx_in_cubin(entry.contents(), index_in_cubin) : entry.contents();
 }
 
 std::vector<PtxUnit> choose_ptx(std::string_view image, uint32_t architecture) {
+    std::vector<PtxUnit> units;
     std::vector<std::string_view> fatbins;
     switch (kind_of(image)) {
     case ImageKind::text: return {{"module.ptx", {.payload = image, .size = image.size()}}};
     case ImageKind::cubin:
-        if (ptx_section(image).empty()) fail_for_lack_of_ptx("a cubin", architecture);
-        return {{"cubin.ptx", {.kind = FatbinEntry::Kind::elf, .payload = image, .size = image.size()}}};
+        if (choose_from_cubin({.kind = FatbinEntry::Kind::elf, .payload = image, .size = image.size()}, units))
+            return units;
+        fail_for_lack_of_ptx("a cubin", remedy_for_cubin(architecture));
     case ImageKind::fatbin: fatbins = {image}; break;
     case ImageKind::wrapper: fatbins = fatbins_of(read<FatbinWrapper>(image, 0, "the wrapper")); break;
     case ImageKind::host_elf:
     case ImageKind::archive: throw FormatError("the image is a host program or library, not a CUDA module");
     }
-    std::vector<PtxUnit> units;
     std::string unusable;
     for (const std::string_view fatbin : fatbins) choose_from_fatbin(fatbin, architecture, units, unusable);
-    if (units.empty()) fail_for_lack_of_ptx(unusable.empty() ? "an empty fat binary" : unusable, architecture);
+    if (units.empty())
+        fail_for_lack_of_ptx(unusable.empty() ? "an empty fat binary" : unusable, remedy_for_fatbin(architecture));
     return units;
 }
 

@@ -35,13 +35,15 @@ struct EmbeddedFatbins {
 };
 EmbeddedFatbins find_fatbins(std::string_view file);
 
-/// The PTX that a cubin built with -lineinfo carries; empty if it has none. Throws FormatError.
-std::string ptx_in_cubin(std::string_view cubin);
+/// The PTX that a cubin built with -lineinfo carries; empty if it has none. A linked cubin has a module for each of
+/// its inputs. Throws FormatError.
+std::string ptx_in_cubin(std::string_view cubin, size_t index = 0);
 
 /// A PTX module that has been chosen but not yet decompressed. It points into the image.
 struct PtxUnit {
     std::string name;  ///< For messages.
     FatbinEntry entry;
+    size_t index_in_cubin = 0;
 
     /// Throws FormatError.
     std::string text() const;

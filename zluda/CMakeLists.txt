@@ -1,3 +1,5 @@
+add_subdirectory(audit)
+
 add_executable(zluda
   compile.cpp
   fmt.cpp
@@ -7,6 +9,7 @@ add_executable(zluda
   replay.cpp
 )
 target_link_libraries(zluda PRIVATE CLI11::CLI11 compiler_client dark_api hip_loader support trace_replay)
+add_dependencies(zluda zluda_audit)
 target_compile_definitions(zluda PRIVATE ZLUDA_VERSION="${PROJECT_VERSION}")
 set_target_properties(zluda PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ZLUDA_BIN_DIR})
 # Optimising the command-line parser takes far longer than any command line does.

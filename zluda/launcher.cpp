@@ -13,6 +13,7 @@
 #include "support/environment.h"
 #include "support/log.h"
 #include "support/paths.h"
+#include "zluda/audit/redirect.h"
 #include "zluda_trace/real_library.h"
 #include "zluda_trace/settings.h"
 
@@ -50,13 +51,28 @@ struct Settings {
 
 void set(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
+void prepend(const char* list, const std::string& entry) {
+    // An empty entry would stand for the current directory.
+    const std::string rest = variable(list);
+    set(list, rest.empty() ? entry : entry + ":" + rest);
+}
+
 void search_first(const std::string& folder) {
     if (folder.find_first_of(":;") != std::string::npos) {
         throw std::runtime_error(concat("LD_LIBRARY_PATH cannot name ", folder, "; move it to a path without : or ;"));
     }
-    // An empty entry would stand for the current directory.
-    const std::string rest = variable("LD_LIBRARY_PATH");
-    set("LD_LIBRARY_PATH", rest.empty() ? folder : folder + ":" + rest);
+    prepend("LD_LIBRARY_PATH", folder);
+    prepend(audit::kFoldersVariable, folder);
+}
+
+/// For what LD_LIBRARY_PATH cannot do: see zluda/audit.
+void audit_the_loader() {
+    const std::string library = paths::helpers() + "/libzluda_audit.so";
+    if (variable("LD_AUDIT").find(library) != std::string::npos) return;
+    prepend("LD_AUDIT", library);
+    // An audited loader lays out thread-local storage before it has seen the program's libraries. Allocators such as
+    // jemalloc need more than it sets aside. The user's own setting comes later in the list, and so wins.
+    prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=16384");
 }
 
 /// Returns whether anything asks for the tracer.
@@ -112,7 +128,11 @@ int launch(const Settings& settings) {
         set("ZLUDA_SOFTGPU_CHECK", "1");
         if (!variable("ZLUDA_DEVICE").starts_with("soft")) set("ZLUDA_DEVICE", "soft");
     }
-    if (!settings.trace_nvidia) search_first(paths::libraries());
+    unsetenv(audit::kFoldersVariable);
+    if (!settings.trace_nvidia) {
+        search_first(paths::libraries());
+        audit_the_loader();
+    }
     const bool traced = pass_trace_options(settings);
     if (traced) set_up_tracer(settings);
     if (!traced || variable("ZLUDA_CUDA_LIB") == trace::own_driver_path()) announce_software_gpu();
