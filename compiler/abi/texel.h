@@ -91,7 +91,10 @@ constexpr uint32_t encode_channel(Encoding encoding, uint32_t bits, uint32_t num
     case Encoding::signed_normalised:
         return (is_negative ? -normalise(number, bits - 1) : normalise(number, bits - 1)) & mask;
     case Encoding::floating: return bits == 16 ? to_half_towards_zero(number) : number;
-    default: return is_negative ? 0 : normalise(number, bits);
+    default:
+        if (is_negative) return 0;
+        // A 2-bit alpha is made from a 10-bit one.
+        return bits == 2 ? (normalise(number, 10) + 128) / 320 : normalise(number, bits);
     }
 }
 

@@ -45,6 +45,7 @@ struct Texture {
     bool filters_texels;
     bool filters_levels;
     bool seamless;
+    uint32_t anisotropy;  ///< The most samples that tex.grad may take.
     int32_t level_bias;
     int32_t lowest_level;
     int32_t highest_level;

@@ -168,6 +168,10 @@ void apply_sampler(abi::Texture& texture, const CUDA_TEXTURE_DESC& sampler, bool
 
     texture.filters_texels = sampler.filterMode == CU_TR_FILTER_MODE_LINEAR;
     texture.filters_levels = sampler.mipmapFilterMode == CU_TR_FILTER_MODE_LINEAR && is_mipmapped;
+    const bool is_flat = texture.geometry == Geometry::plane || texture.geometry == Geometry::planes;
+    const bool gives_floats = texture.format.encoding >= Encoding::unsigned_normalised;
+    texture.anisotropy =
+        is_flat && gives_floats && texture.filters_texels ? std::clamp(sampler.maxAnisotropy, 1U, 16U) : 1;
     constexpr float kMostLevels = abi::kMostMipmapLevels;
     const auto last_level = static_cast<float>(texture.level_count - 1);
     texture.level_bias = to_fixed(sampler.mipmapLevelBias, -kMostLevels, kMostLevels);

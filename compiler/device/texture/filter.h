@@ -60,7 +60,7 @@ public:
     }
 
 private:
-    enum Seen : uint32_t { kPositive = 1, kPositiveInfinity = 2, kNegativeInfinity = 4, kNan = 6 };
+    enum Seen : uint32_t { kNotMinusZero = 1, kPositiveInfinity = 2, kNegativeInfinity = 4, kNan = 6 };
 
     /// magnitude * 2^(exponent - 127 - fraction_bits())
     struct Split {
@@ -104,7 +104,8 @@ private:
         for (int tap = 0; tap < 4; ++tap) {
             taps[tap] = split(encoding, width, quad.bits[tap]);
             if (quad.weights[tap] != 0) largest = max(largest, taps[tap].exponent);
-            if ((quad.taps_in_use >> tap & 1) != 0) seen |= taps[tap].special | (taps[tap].is_negative ? 0 : kPositive);
+            if ((quad.taps_in_use >> tap & 1) != 0)
+                seen |= taps[tap].special | (taps[tap].is_negative && taps[tap].magnitude == 0 ? 0 : kNotMinusZero);
         }
         int64_t part = 0;
 #pragma unroll
@@ -124,7 +125,7 @@ private:
         const bool is_half = width != 32;
         if ((seen & kNan) == kNan) return is_half ? 0x7fffe000 : 0x7fffffff;
         if ((seen & kNan) != 0) return (seen & kPositiveInfinity) != 0 ? 0x7f800000 : 0xff800000;
-        const uint32_t sign = sum < 0 || (seen & kPositive) == 0 ? 0x80000000 : 0;
+        const uint32_t sign = sum < 0 || (seen & kNotMinusZero) == 0 ? 0x80000000 : 0;
         if (sum == 0) return sign;
 
         const uint64_t magnitude = sum < 0 ? -sum : sum;

@@ -1,5 +1,6 @@
 // tex, tld4 and txq. The results are floats or integers, as the texture's format has it.
 #include "compiler/device/texture/footprint.h"
+#include "compiler/device/texture/gradients.h"
 
 using namespace zluda;
 using namespace zluda::device;
@@ -71,14 +72,6 @@ private:
     Words seen_ = 0;
 };
 
-/// The hardware's estimate of a vector's length.
-float length(Point vector) {
-    const Point sizes = __builtin_elementwise_abs(vector);
-    const float longest = max(sizes.x, max(sizes.y, sizes.z));
-    const float shortest = min(sizes.x, min(sizes.y, sizes.z));
-    return longest + clamp(sizes.z, min(sizes.x, sizes.y), max(sizes.x, sizes.y)) * (11.0f / 32) + shortest / 4;
-}
-
 }  // namespace
 
 extern "C" {
@@ -94,7 +87,9 @@ extern "C" {
     at += wrap_offset(offset, 4);
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
-        if (clamps != 0) at[axis] = clamp<int32_t>(at[axis], 0, level.size[axis] - 1);
+        // A layer is unsigned, so clamping takes a negative one to the last.
+        const bool is_layer = axis == 2 && geometry != abi::Geometry::volume;
+        if (clamps != 0) at[axis] = min<uint32_t>(is_layer ? at[axis] : max(at[axis], 0), level.size[axis] - 1);
         if (static_cast<uint32_t>(at[axis]) >= level.size[axis]) return 0;
     }
     return decode(texture.format, load_texel(texture.format, level, at));
@@ -118,9 +113,11 @@ extern "C" {
 
         const int32_t weight = coarser != 0 ? level_fraction : abi::kFixedOne - level_fraction;
         const int32_t near_weight = share(weight, abi::kFixedOne - footprint.z.fraction);
-        for (int32_t far = 0; far <= (footprint.z.fraction != 0 ? 1 : 0); ++far) {
-            filter.add_slice(footprint, far != 0 ? footprint.z.second : footprint.z.first,
-                             far != 0 ? weight - near_weight : near_weight);
+#pragma nounroll
+        for (int32_t far = 0; far < 2; ++far) {
+            const int32_t slice_weight = far != 0 ? weight - near_weight : near_weight;
+            if (slice_weight != 0)
+                filter.add_slice(footprint, far != 0 ? footprint.z.second : footprint.z.first, slice_weight);
         }
     }
     return filter.result();
@@ -154,22 +151,26 @@ extern "C" {
     return results.zwyx;
 }
 
-/// From the steps to the next pixel in x and in y: the longest of the two and of their diagonals decides.
-[[gnu::flatten]] float zluda_texture_level_of_detail(Object object, abi::Geometry geometry, Point coordinates, Point dx,
-                                                     Point dy) {
-    if (object == nullptr) return 0;
-    const uint32_t* size = descriptor(object).levels[0].size;
-    Point scale = __builtin_convertvector(Words{size[0], size[1], size[2], 0}, Point);
-    if (is_cube(geometry)) {
-        dx = onto_cube(coordinates + dx) - onto_cube(coordinates);
-        dy = onto_cube(coordinates + dy) - onto_cube(coordinates);
-        scale = scale.x / 2;
+/// Takes the level of detail from the steps to the next pixel in x and in y. A long and thin footprint gets several
+/// samples of a finer level, if the sampler allows.
+Words zluda_texture_sample_gradient(Object object, abi::Geometry geometry, Point coordinates, uint32_t layer,
+                                    Index offset, Point dx, Point dy) {
+    if (!can_sample(object, geometry)) return 0;
+    const Ellipse ellipse = measure_steps(descriptor(object), geometry, coordinates, dx, dy);
+    const float most_samples = max(descriptor(object).anisotropy, 1U);
+    const float width =
+        most_samples > 1 ? clamp(ellipse.width, ellipse.length / most_samples, ellipse.length) : ellipse.length;
+    const float samples = clamp(__builtin_ceilf(ellipse.length / max(width, 1.0f)), 1.0f, most_samples);
+
+    Point sum = 0;
+#pragma nounroll
+    for (int32_t sample = 0; sample < static_cast<int32_t>(samples); ++sample) {
+        const Point point = samples > 1 ? coordinates + ellipse.axis * ((sample + 0.5f) / samples - 0.5f) : coordinates;
+        const Words texel = zluda_texture_sample(object, geometry, point, layer, offset, level_for(width));
+        if (samples == 1) return texel;
+        sum += __builtin_bit_cast(Point, texel);
     }
-    dx *= scale;
-    dy *= scale;
-    const float longest = max(max(length(dx), length(dy)), max(length(dx + dy), length(dx - dy)) * (11.0f / 16));
-    // The hardware looks the logarithm up by 8 bits of the mantissa, in a table that mostly rounds up.
-    return __builtin_amdgcn_logf(float_of(bits_of(longest) & 0xffff8000)) + 0.93f / abi::kFixedOne;
+    return __builtin_bit_cast(Words, sum / samples);
 }
 
 uint32_t zluda_texture_query(Object object, abi::TextureQuery query, uint32_t level) {

@@ -107,32 +107,34 @@ void write_texel(Lowering& in, Value texel) {
     in.write_second(in.ir.boolean(true));
 }
 
-Value level_of_detail(Lowering& in, const Image& image, Modifier mode) {
-    if (mode == Modifier::level) return in.read(2, ptx::Type::f32);
-    // The finest level that the sampler allows, whatever its bias.
-    if (mode == Modifier::base) return in.ir.constant(f32, -2.0 * abi::kMostMipmapLevels);
-    const auto gradient = [&](unsigned n) { return read_words(in, n, image.shape->coordinates).as(f32.times(4)); };
-    return in.ir.call("zluda_texture_level_of_detail", f32,
-                      {image.object, image.geometry, image.point(), gradient(2), gradient(3)});
+Value fetch(Lowering& in, const Image& image, Modifier mode, Value offset) {
+    if (mode == Modifier::grad) in.unsupported("gradients need float coordinates");
+    if (image.shape->geometry >= Geometry::cube) in.unsupported("a cubemap needs float coordinates");
+    const Value level = mode == Modifier::level ? in.read_word(2) : in.ir.word(0);
+    // Without a level, what lies outside reads as zero.
+    const Value clamps = in.ir.word(mode == Modifier::level);
+    return in.ir.call("zluda_texture_fetch", kWords,
+                      {image.object, image.geometry, image.index(), offset, level, clamps});
+}
+
+Value sample(Lowering& in, const Image& image, Modifier mode, Value offset) {
+    std::vector<Value> arguments{image.object, image.geometry, image.point(), image.layer, offset};
+    if (mode == Modifier::grad) {
+        for (const unsigned n : {2, 3})
+            arguments.push_back(read_words(in, n, image.shape->coordinates).as(f32.times(4)));
+        return in.ir.call("zluda_texture_sample_gradient", kWords, arguments);
+    }
+    // The base is the finest level that the sampler allows, whatever its bias.
+    const Value finest = in.ir.constant(f32, -2.0 * abi::kMostMipmapLevels);
+    arguments.push_back(mode == Modifier::level ? in.read(2, ptx::Type::f32) : finest);
+    return in.ir.call("zluda_texture_sample", kWords, arguments);
 }
 
 void tex(Lowering& in) {
     const Image image(in, in.operand(1));
     const Modifier mode = in.which({Modifier::base, Modifier::level, Modifier::grad}).value_or(Modifier::base);
     const Value offset = read_offset(in, image, mode == Modifier::grad ? 4 : mode == Modifier::level ? 3 : 2);
-
-    if (in.type(1) == ptx::Type::s32) {
-        if (mode == Modifier::grad) in.unsupported("gradients need float coordinates");
-        if (image.shape->geometry >= Geometry::cube) in.unsupported("a cubemap needs float coordinates");
-        const Value level = mode == Modifier::level ? in.read_word(2) : in.ir.word(0);
-        // Without a level, what lies outside reads as zero.
-        const Value clamps = in.ir.word(mode == Modifier::level);
-        return write_texel(in, in.ir.call("zluda_texture_fetch", kWords,
-                                          {image.object, image.geometry, image.index(), offset, level, clamps}));
-    }
-    write_texel(in, in.ir.call("zluda_texture_sample", kWords,
-                               {image.object, image.geometry, image.point(), image.layer, offset,
-                                level_of_detail(in, image, mode)}));
+    write_texel(in, (in.type(1) == ptx::Type::s32 ? fetch : sample)(in, image, mode, offset));
 }
 
 void tld4(Lowering& in) {
