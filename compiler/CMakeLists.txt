@@ -5,7 +5,7 @@ add_library(compiler STATIC
   compile.cpp
   backend/code_object.cpp
   backend/machine.cpp
-  backend/structurizer_guard.cpp
+  backend/llvm_errata.cpp
   ir/builder.cpp
   ir/value.cpp
   lower/calling_convention.cpp

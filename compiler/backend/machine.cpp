@@ -10,7 +10,7 @@
 
 #include <map>
 
-#include "compiler/backend/structurizer_guard.h"
+#include "compiler/backend/llvm_errata.h"
 
 namespace zluda::compiler {
 namespace {

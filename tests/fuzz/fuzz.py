@@ -99,15 +99,21 @@ def entry_hashes(log: list[tuple[int, int]]) -> bytes:
     return bytes(zlib.crc32(struct.pack("<QQ", *entry)) & 0xFF for entry in log)
 
 
+def is_part_of(logs: Logs, traced: Logs) -> bool:
+    """Whether each value that a program logs also appears, in order, in the logs of its traced twin."""
+    rests = [(value for _, value in log) for log in traced]
+    return all(value in rest for log, rest in zip(logs, rests) for _, value in log)
+
+
 def record_one(seed: int, traces: bool) -> Record | None:
-    """None if optimisation changes the output: then the program or NVIDIA's compiler is at fault."""
+    """None if tracing or optimisation changes the output: then the program or NVIDIA's compiler is at fault."""
     program = generate(seed)
-    logs = device().run(program)
-    if logs != device().run(program, optimization=0):
+    logs, traced = device().run(program), device().run(generate(seed, traced=True))
+    if logs != device().run(program, optimization=0) or not is_part_of(logs, traced):
         return None
     record = Record(seed=seed, program=digest(program), output=digest(logs))
     if traces:
-        record["trace"] = [base64.b64encode(entry_hashes(log)).decode() for log in device().run(generate(seed, True))]
+        record["trace"] = [base64.b64encode(entry_hashes(log)).decode() for log in traced]
     return record
 
 
@@ -149,7 +155,7 @@ def record(arguments: argparse.Namespace) -> int:
             if result:
                 print(json.dumps(result), file=file)
             else:
-                print(f"seed {seed} is left out: its output depends on the optimisation level")
+                print(f"seed {seed} is left out: its runs do not agree with each other")
     return 0
 
 

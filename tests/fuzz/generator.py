@@ -157,7 +157,10 @@ class Generator:
         text = re.sub(r"<([^<>]*)>", lambda match: self.random.choice(match[1].split("|")), template)
         text = re.sub(r"\{([=#%]?)(\w+)\}", operand, text)
         if may_guard and text.count(";") == 1 and self.random.random() < 0.15:
-            text = f"@{self.condition()} {text}"
+            guard = self.condition()
+            # NVIDIA's compiler spoils the destination of a `set` or `testp` whose guard is false.
+            if not text.startswith(("set.", "testp")):
+                text = f"@{guard} {text}"
         self.lines.append(text)
         # A value that is logged stays alive, which hides it from some optimisations; so most are not.
         if (self.random.random() < 0.3 or self.traced) and written:

@@ -1,0 +1,76 @@
+#include "compiler/backend/llvm_errata.h"
+
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/Pass.h>
+
+namespace zluda::compiler {
+namespace {
+
+/// StructurizeCFG moves a free instruction (an address offset, a truncation) out of an "else" block when a phi behind
+/// the block takes it. It then puts the value on only one of the ways into the block, so lanes that come another way
+/// get garbage. An empty block between the instruction and the phi hides the pattern.
+bool separate_free_values(llvm::BasicBlock& block, const llvm::TargetTransformInfo& costs) {
+    const auto takes_free_value = [&](const llvm::PHINode& phi) {
+        const auto* value = llvm::dyn_cast<llvm::Instruction>(phi.getIncomingValueForBlock(&block));
+        return value != nullptr && value->getParent() == &block && !llvm::isa<llvm::PHINode>(value) &&
+               costs.getInstructionCost(value, llvm::TargetTransformInfo::TCK_Latency) == 0;
+    };
+    llvm::BasicBlock* next = block.getSingleSuccessor();
+    if (next == nullptr || llvm::none_of(next->phis(), takes_free_value)) return false;
+    block.splitBasicBlock(block.getTerminator());
+    return true;
+}
+
+/// A ballot of `fcmp one` is selected as v_cmp_neq, which is true for a NaN. So the NaNs are masked out.
+bool mask_unordered_lanes(llvm::Instruction& instruction) {
+    auto* ballot = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (ballot == nullptr || ballot->getIntrinsicID() != llvm::Intrinsic::amdgcn_ballot) return false;
+    const auto* comparison = llvm::dyn_cast<llvm::FCmpInst>(ballot->getArgOperand(0));
+    if (comparison == nullptr || comparison->getPredicate() != llvm::CmpInst::FCMP_ONE) return false;
+
+    llvm::IRBuilder<> builder(ballot);
+    const auto lanes_with = [&](llvm::CmpInst::Predicate predicate) {
+        llvm::Value* holds = builder.CreateFCmp(predicate, comparison->getOperand(0), comparison->getOperand(1));
+        return builder.CreateCall(ballot->getCalledFunction(), {holds});
+    };
+    llvm::Value* unequal = lanes_with(llvm::CmpInst::FCMP_UNE);
+    ballot->replaceAllUsesWith(builder.CreateAnd(unequal, lanes_with(llvm::CmpInst::FCMP_ORD)));
+    ballot->eraseFromParent();
+    return true;
+}
+
+class Cures : public llvm::FunctionPass {
+public:
+    Cures() : FunctionPass(identity_) {}
+
+    void getAnalysisUsage(llvm::AnalysisUsage& usage) const override {
+        usage.addRequired<llvm::TargetTransformInfoWrapperPass>();
+    }
+
+    bool runOnFunction(llvm::Function& function) override {
+        const llvm::TargetTransformInfo& costs = getAnalysis<llvm::TargetTransformInfoWrapperPass>().getTTI(function);
+        bool changed = false;
+        for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+            changed |= mask_unordered_lanes(instruction);
+        }
+        for (llvm::BasicBlock& block : function) changed |= separate_free_values(block, costs);
+        return changed;
+    }
+
+private:
+    static inline char identity_ = 0;
+};
+
+}  // namespace
+
+void GuardedPassManager::add(llvm::Pass* pass) {
+    // No earlier, since the back end's own passes create these patterns too.
+    if (pass->getPassName() == "Structurize control flow") PassManager::add(new Cures);
+    PassManager::add(pass);
+}
+
+}  // namespace zluda::compiler
