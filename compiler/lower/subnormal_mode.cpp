@@ -1,6 +1,7 @@
 #include "compiler/lower/subnormal_mode.h"
 
 #include <algorithm>
+#include <array>
 
 namespace zluda::compiler {
 namespace {
@@ -27,7 +28,8 @@ bool conversion_sees_subnormals(const ptx::Instruction& cvt) {
 }
 
 Need need_of(const ptx::Instruction& instruction) {
-    const bool on_singles = std::ranges::any_of(instruction.types, is_single);
+    const bool passes_through_single = std::ranges::equal(instruction.types, std::array{Type::f16, Type::f64});
+    const bool on_singles = std::ranges::any_of(instruction.types, is_single) || passes_through_single;
     const bool on_brains = std::ranges::any_of(instruction.types, is_brain);
     if (!on_singles && !on_brains) return Need::nothing;
     if (instruction.has(Modifier::ftz) && !on_brains) return Need::prefers_flushing;

@@ -45,7 +45,9 @@ Value integer_to_float(Lowering& in, Value value, Type to) {
     // Whatever f32 cannot hold exactly overflows f16 in any case.
     if (value.bits() <= 16 || to == f16 || (to == f32 && wanted == Rounding::nearest)) {
         const Value single = value.to_float(f32, sign);
-        return to == f32 ? single : narrow(single, to, wanted);
+        if (to == f32) return single;
+        // LLVM takes an integer with few significant bits for exact in f16, however large, unless it cannot see it.
+        return narrow(in.ir.intrinsic(llvm::Intrinsic::arithmetic_fence, f32, {single}), to, wanted);
     }
     if (value.bits() == 64) {
         // The low bits of a large number would be rounded off in f64; one sticky bit above them does their work.

@@ -1,0 +1,7 @@
+# The programs that once showed a fault of the compiler's, and the first 60.
+set(seeds 156 216 278 311 353 374 392 729 962 1071 1191 1336)
+foreach(seed RANGE 59)
+  list(APPEND seeds ${seed})
+endforeach()
+zluda_command_test(random_programs ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py check
+                   ${CMAKE_CURRENT_SOURCE_DIR}/h100.jsonl.xz --seeds ${seeds})
