@@ -5,6 +5,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Pass.h>
 
 namespace zluda::compiler {
@@ -43,6 +44,32 @@ bool mask_unordered_lanes(llvm::Instruction& instruction) {
     return true;
 }
 
+/// `(x + y) + carry` is selected as one add with carry, whose carry out is then that of the whole sum, not that of the
+/// last addition; likewise for subtraction. That is right only if the first overflow is part of the chain too.
+bool spell_out_lone_carry(llvm::Instruction& instruction) {
+    using namespace llvm::PatternMatch;
+    auto* operation = llvm::dyn_cast<llvm::WithOverflowInst>(&instruction);
+    if (operation == nullptr || operation->isSigned() || operation->getBinaryOp() == llvm::Instruction::Mul)
+        return false;
+    const bool adds = operation->getBinaryOp() == llvm::Instruction::Add;
+    llvm::Value* number = operation->getLHS();
+    llvm::Value* step = operation->getRHS();
+    llvm::Value* carry = nullptr;
+    const auto is_carry = [&](llvm::Value* value) {
+        return match(value, m_ZExt(m_Value(carry))) && carry->getType()->isIntegerTy(1);
+    };
+    if (adds && is_carry(number)) std::swap(number, step);
+    if (!is_carry(step) || llvm::isa<llvm::ExtractValueInst>(number)) return false;
+
+    llvm::IRBuilder<> builder(operation);
+    llvm::Value* result = builder.CreateBinOp(operation->getBinaryOp(), number, step);
+    llvm::Value* wraps = builder.CreateAnd(carry, builder.CreateIsNull(adds ? result : number));
+    llvm::Value* pair = builder.CreateInsertValue(llvm::PoisonValue::get(operation->getType()), result, 0);
+    operation->replaceAllUsesWith(builder.CreateInsertValue(pair, wraps, 1));
+    operation->eraseFromParent();
+    return true;
+}
+
 class Cures : public llvm::FunctionPass {
 public:
     Cures() : FunctionPass(identity_) {}
@@ -55,7 +82,7 @@ public:
         const llvm::TargetTransformInfo& costs = getAnalysis<llvm::TargetTransformInfoWrapperPass>().getTTI(function);
         bool changed = false;
         for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-            changed |= mask_unordered_lanes(instruction);
+            changed |= mask_unordered_lanes(instruction) || spell_out_lone_carry(instruction);
         }
         for (llvm::BasicBlock& block : function) changed |= separate_free_values(block, costs);
         return changed;
