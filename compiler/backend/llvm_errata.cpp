@@ -1,12 +1,13 @@
 #include "compiler/backend/llvm_errata.h"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
-#include <llvm/IR/PatternMatch.h>
 #include <llvm/Pass.h>
+#include <llvm/Support/KnownBits.h>
 
 namespace zluda::compiler {
 namespace {
@@ -44,26 +45,36 @@ bool mask_unordered_lanes(llvm::Instruction& instruction) {
     return true;
 }
 
+/// Whether `step`, as an operand of an addition, gives the highest word nothing but a carry.
+bool is_only_a_carry(const llvm::Value& step, const llvm::DataLayout& layout) {
+    const unsigned width = step.getType()->getScalarSizeInBits();
+    return width >= 32 && llvm::computeKnownBits(&step, layout).countMinLeadingZeros() >= (width == 32 ? 31 : 32);
+}
+
 /// `(x + y) + carry` is selected as one add with carry, whose carry out is then that of the whole sum, not that of the
-/// last addition; likewise for subtraction. That is right only if the first overflow is part of the chain too.
+/// last addition; likewise for subtraction. So such an overflow is found by comparing the highest words.
 bool spell_out_lone_carry(llvm::Instruction& instruction) {
-    using namespace llvm::PatternMatch;
     auto* operation = llvm::dyn_cast<llvm::WithOverflowInst>(&instruction);
     if (operation == nullptr || operation->isSigned() || operation->getBinaryOp() == llvm::Instruction::Mul)
         return false;
     const bool adds = operation->getBinaryOp() == llvm::Instruction::Add;
     llvm::Value* number = operation->getLHS();
     llvm::Value* step = operation->getRHS();
-    llvm::Value* carry = nullptr;
-    const auto is_carry = [&](llvm::Value* value) {
-        return match(value, m_ZExt(m_Value(carry))) && carry->getType()->isIntegerTy(1);
-    };
-    if (adds && is_carry(number)) std::swap(number, step);
-    if (!is_carry(step) || llvm::isa<llvm::ExtractValueInst>(number)) return false;
+    if (adds && is_only_a_carry(*number, operation->getDataLayout())) std::swap(number, step);
+    // In a carry chain, x + y has an overflow of its own, and is not merged in this way.
+    const auto* part = llvm::dyn_cast<llvm::ExtractValueInst>(number);
+    const bool is_chained = part != nullptr && llvm::isa<llvm::WithOverflowInst>(part->getAggregateOperand());
+    if (is_chained || !is_only_a_carry(*step, operation->getDataLayout())) return false;
 
     llvm::IRBuilder<> builder(operation);
+    const auto highest_word = [&](llvm::Value* value) {
+        llvm::Value* shifted = builder.CreateLShr(value, value->getType()->getScalarSizeInBits() - 32);
+        return builder.CreateTrunc(shifted, value->getType()->getWithNewBitWidth(32));
+    };
     llvm::Value* result = builder.CreateBinOp(operation->getBinaryOp(), number, step);
-    llvm::Value* wraps = builder.CreateAnd(carry, builder.CreateIsNull(adds ? result : number));
+    llvm::Value* before = highest_word(number);
+    llvm::Value* after = highest_word(result);
+    llvm::Value* wraps = adds ? builder.CreateICmpULT(after, before) : builder.CreateICmpUGT(after, before);
     llvm::Value* pair = builder.CreateInsertValue(llvm::PoisonValue::get(operation->getType()), result, 0);
     operation->replaceAllUsesWith(builder.CreateInsertValue(pair, wraps, 1));
     operation->eraseFromParent();
