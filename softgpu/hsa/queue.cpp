@@ -88,7 +88,9 @@ private:
         while (true) {
             const uint64_t index = read_index();
             Packet& packet = packets_[index % handle()->size];
-            doorbell_.bell.wait_until([&] { return type_of(packet) != HSA_PACKET_TYPE_INVALID || destroyed_; });
+            // The write index orders this thread after the submitter in a way that ThreadSanitizer can see.
+            const auto is_written = [&] { return type_of(packet) != HSA_PACKET_TYPE_INVALID && write_index() > index; };
+            doorbell_.bell.wait_until([&] { return is_written() || destroyed_; });
             if (destroyed_) break;
             const uint64_t start = now();
             const hsa_signal_t completion = packet.barrier.completion_signal;
