@@ -1,0 +1,34 @@
+// A convolution, whichever of cuDNN's two interfaces described it. This is the seam where another library, such as
+// MIOpen, could take over.
+#pragma once
+
+#include "libraries/dnn/tensor.h"
+
+namespace zluda::libraries::dnn {
+
+/// How the filter moves over the input. Each vector has a number for each spatial axis.
+struct Window {
+    std::vector<int64_t> padding_before;
+    std::vector<int64_t> padding_after;
+    std::vector<int64_t> strides;
+    std::vector<int64_t> dilations;
+    cudnnConvolutionMode_t mode{};
+
+    void validate() const;
+    std::vector<int64_t> output_sizes(const Shape& x, const Shape& w) const;
+};
+
+/// The groups follow from the channels of x and w.
+struct Convolution {
+    Pass pass{};
+    Shape x;
+    Shape w;
+    Shape y;
+    Window window;
+
+    /// Throws if the parts do not fit together, or if no kernel computes it.
+    void validate() const;
+    void run(CUstream stream, const void* x_data, const void* w_data, const void* y_data, Blend blend) const;
+};
+
+}  // namespace zluda::libraries::dnn
