@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from tasks import build, install, lint, verify
+from tasks import applications, build, install, lint, verify
 from tasks.process import ROOT, TaskError
 
 
@@ -27,7 +27,15 @@ def parse_arguments() -> argparse.Namespace:
 
     add_task("demo", "build and run an unmodified CUDA program", lambda a: build.demo(a.build_dir))
 
-    task = add_task("test", "build and run all tests", lambda a: build.test(a.build_dir, a.pattern))
+    task = add_task("test", "build and run all tests", lambda a: a.tests(a.build_dir, a.pattern))
+    task.add_argument(
+        "--applications",
+        dest="tests",
+        action="store_const",
+        const=applications.test,
+        default=build.test,
+        help="instead, install and run PyTorch, llama.cpp, CuPy, Numba and Triton",
+    )
     task.add_argument("pattern", nargs="?", default="", metavar="REGEX", help="only the tests whose names match")
 
     task = add_task("lint", "run the linters", lambda a: lint.lint(a.build_dir, a.files))

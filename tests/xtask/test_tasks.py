@@ -16,9 +16,9 @@ class Tasks(unittest.TestCase):
     def test_a_pin_matches_whole_names_and_whole_version_parts(self):
         (self.folder / "conda-meta").mkdir()
         (self.folder / "conda-meta/clang-tools-22.1.8-default_0.json").touch()
-        for specification in ("clang-tools", "clang-tools=22", "clang-tools=22.1.8"):
+        for specification in ("clang-tools", "clang-tools=22", "clang-tools=22.1.8", "clang-tools=22=def*"):
             self.assertTrue(conda.is_installed(self.folder, specification))
-        for specification in ("clang", "clang-tools=2", "clang-tools=22.2"):
+        for specification in ("clang", "clang-tools=2", "clang-tools=22.2", "clang-tools=22=cuda*"):
             self.assertFalse(conda.is_installed(self.folder, specification))
 
     def test_a_download_must_have_its_checksum(self):

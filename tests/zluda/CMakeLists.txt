@@ -3,6 +3,12 @@ zluda_cuda_program(stages_shared SOURCES programs/stages.cu FLAGS -arch=compute_
 zluda_cuda_program(bad_access SOURCES programs/bad_access.cu FLAGS -arch=compute_86 -lineinfo)
 zluda_cuda_program(machine_code_only SOURCES programs/machine_code_only.cu FLAGS -gencode arch=compute_86,code=sm_86)
 
+add_library(foreign_driver SHARED programs/foreign_driver.cpp)
+add_executable(with_rpath programs/with_rpath.cpp)
+target_link_libraries(with_rpath PRIVATE cuda)
+target_link_options(with_rpath PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(with_rpath PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+
 # The end-to-end tests in test_NAME.py.
 function(zluda_end_to_end_test name)
   zluda_command_test(zluda_${name} ${CMAKE_COMMAND} -E env ZLUDA_BUILD_DIR=${CMAKE_BINARY_DIR}
@@ -11,6 +17,6 @@ function(zluda_end_to_end_test name)
 endfunction()
 
 zluda_end_to_end_test(compile)
-foreach(name bad_input check launcher trace)
+foreach(name audit bad_input check launcher trace)
   zluda_end_to_end_test(${name})
 endforeach()

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from c_header import Function, Reader
+
 from libcuda import write_if_changed
 
 _ROOT = Path(__file__).resolve().parents[2]

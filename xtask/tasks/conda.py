@@ -9,6 +9,7 @@ import shutil
 import sys
 import tempfile
 import urllib.request
+from fnmatch import fnmatch
 from pathlib import Path
 
 from tasks.process import ROOT, TaskError, run, say
@@ -38,11 +39,13 @@ def package_list(name: str) -> list[str]:
 
 
 def is_installed(prefix: Path, specification: str) -> bool:
-    """Whether `prefix` holds NAME or NAME=VERSION, where version 22 also stands for 22.1.8."""
-    name, _, wanted = specification.partition("=")
+    """Whether `prefix` holds NAME[=VERSION[=BUILD]], where version 22 also stands for 22.1.8."""
+    name, _, release = specification.partition("=")
+    wanted, _, build_pattern = release.partition("=")
     for record in (prefix / "conda-meta").glob(f"{name}-*.json"):
-        found_name, version, _build = record.stem.rsplit("-", 2)
-        if found_name == name and (not wanted or f"{version}.".startswith(f"{wanted}.")):
+        found_name, version, build = record.stem.rsplit("-", 2)
+        has_version = not wanted or f"{version}.".startswith(f"{wanted}.")
+        if found_name == name and has_version and fnmatch(build, build_pattern or "*"):
             return True
     return False
 

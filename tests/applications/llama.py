@@ -1,0 +1,95 @@
+"""llama.cpp's CUDA build runs SmolLM2-135M-Instruct with all layers on the device, against its own CPU back end."""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TEXT = Path(__file__).resolve().parents[2] / "LICENSE-APACHE"
+PROMPT, ANSWER = "The capital of France is", "Paris"
+ON_DEVICE = ["--n-gpu-layers", "99"]
+ON_CPU = ["--device", "none"]
+
+# For each format, a kernel that shows that the weights were multiplied on the device.
+MATRIX_KERNELS = {"f16": r"gemm|mul_mat_f", "q4_0": r"mul_mat_q"}
+
+
+def run(*command):
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if result.returncode != 0:
+        sys.exit(f"{result.stderr[-3000:]}\nFAIL: {' '.join(map(str, command))} ended with status {result.returncode}")
+    return result
+
+
+def expect(condition, complaint):
+    if not condition:
+        sys.exit(f"FAIL: {complaint}")
+
+
+class Llama:
+    def __init__(self, zluda, programs, models):
+        self.zluda, self.programs, self.models = zluda, programs, models
+
+    def run(self, program, *arguments, launcher_options=()):
+        return run(self.zluda, *launcher_options, "--", self.programs / program, *arguments)
+
+    def model(self, form):
+        """Converts the model on first use."""
+        path = self.models / f"smollm2-135m-{form}.gguf"
+        if path.exists():
+            return path
+        self.models.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(".partial")
+        if form == "f16":
+            source = snapshot_download(MODEL, allow_patterns=["*.json", "merges.txt", "model.safetensors"])
+            converter = self.programs / "convert_hf_to_gguf.py"
+            run(sys.executable, converter, source, "--outtype", form, "--outfile", partial)
+        else:
+            self.run("llama-quantize", self.model("f16"), partial, form)
+        return partial.rename(path)
+
+    def check_text(self, form):
+        options = ["--prompt", PROMPT, "--predict", "6", "--temp", "0", "--ctx-size", "256", "--no-conversation"]
+        result = self.run("llama-completion", "--model", self.model(form), *options, "--no-warmup", *ON_DEVICE)
+        print(f"{form}: {result.stdout.strip()!r}", flush=True)
+        expect(re.search(r"offloaded (\d+)/\1 layers", result.stderr), "some layers stayed on the CPU")
+        expect(ANSWER in result.stdout, f"the text lacks {ANSWER}")
+
+    def perplexity(self, form, placement, launcher_options=()):
+        options = ["--model", self.model(form), "--file", TEXT, "--ctx-size", "512", "--batch-size", "512"]
+        options += ["--chunks", "1", "--no-warmup", *placement]
+        result = self.run("llama-perplexity", *options, launcher_options=launcher_options)
+        return float(re.search(r"Final estimate: PPL = (\S+)", result.stdout + result.stderr)[1])
+
+    def check_perplexity(self, form):
+        wanted = self.perplexity(form, ON_CPU)
+        with tempfile.TemporaryDirectory() as logs:
+            tracing = ["--trace-only", "cuLaunch", "--trace-output", "text", "--log-dir", logs]
+            found = self.perplexity(form, ON_DEVICE, tracing)
+            lines = [line for log in Path(logs).glob("*/log.txt") for line in log.read_text().splitlines()]
+        launches = sum("cuLaunch" in line and bool(re.search(MATRIX_KERNELS[form], line)) for line in lines)
+        print(f"{form}: perplexity {found}, on the CPU {wanted}; {launches} matrix kernels launched", flush=True)
+        expect(abs(found - wanted) <= 0.01 * wanted, "the perplexities differ by more than 1%")
+        expect(launches > 0, "the trace shows no matrix kernel")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--zluda", required=True)
+    parser.add_argument("--programs", required=True, type=Path, help="the folder of llama-perplexity")
+    parser.add_argument("--models", required=True, type=Path, help="where converted models are kept")
+    parser.add_argument("format", choices=MATRIX_KERNELS)
+    arguments = parser.parse_args()
+    llama = Llama(arguments.zluda, arguments.programs, arguments.models)
+    llama.check_text(arguments.format)
+    llama.check_perplexity(arguments.format)
+    print("PASS")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""Installs real applications, as they are published, and runs them: see tests/applications."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from tasks import build, conda
+from tasks.process import ROOT, run, say
+
+
+def pip_install(prefix: Path) -> None:
+    run(prefix / "bin/python", "-m", "pip", "install", "--quiet", "-r", ROOT / f"ext/packages/pip-{prefix.name}.txt")
+
+
+def install() -> None:
+    say(f"the applications take about 13 GB in {conda.DEPS_DIR}")
+    # conda offers CUDA builds only where it finds a driver.
+    os.environ["CONDA_OVERRIDE_CUDA"] = "13.0"
+    conda.provide("llama")
+    pytorch = conda.provide("pytorch")
+    pip_install(pytorch)
+    wheels = conda.DEPS_DIR / "python"
+    if not (wheels / "bin/pip").exists():
+        run(pytorch / "bin/python", "-m", "venv", wheels)
+    pip_install(wheels)
+
+
+def test(build_dir: Path, pattern: str) -> None:
+    build.build(build_dir, ["product", "library_workloads"])
+    install()
+    selection = ["--build-config", "applications", "--label-regex", "applications", "--tests-regex", pattern or "."]
+    # One at a time: the software GPU uses every core.
+    run("ctest", "--test-dir", build_dir, "--output-on-failure", "--no-tests=error", *selection)
