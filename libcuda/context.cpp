@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "libcuda/memory/allocation.h"
+#include "libcuda/memory/pool.h"
 #include "libcuda/stream/stream.h"
 #include "libcuda/thread_state.h"
 
@@ -101,6 +102,7 @@ void Context::wait() {
 }
 
 void Context::after_wait() {
+    release_idle_memory(device_);
     runtime().print_output();
     if (sticky_error() != CUDA_SUCCESS) home().report_fault();
 }

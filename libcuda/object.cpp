@@ -92,6 +92,12 @@ void Owner::destroy(Object& object) {
     if (removed) removed.mapped()->retire();
 }
 
+void Owner::disown(Object& object) {
+    std::unique_lock lock(mutex_);
+    const auto removed = objects_.extract(&object);
+    lock.unlock();
+}
+
 void Owner::destroy_all() {
     for (const std::shared_ptr<Object>& object : all()) destroy(*object);
 }

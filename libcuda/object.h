@@ -76,6 +76,8 @@ public:
     /// Retires the object and lets go of it.
     void destroy(Object& object);
     void destroy_all();
+    /// Lets go of it. Its handle stays valid for as long as others share it.
+    void disown(Object& object);
 
     std::vector<std::shared_ptr<Object>> all() const;
 

@@ -13,8 +13,9 @@ using ptx::Linkage;
 
 constexpr uint32_t kNewestMajorVersion = 9;
 
-/// The compiler supplies the first four. The last only ever stands in a table of virtual functions.
-constexpr std::string_view kNeedNoDefinition[] = {"vprintf", "malloc", "free", "__assertfail", "__cxa_pure_virtual"};
+/// The compiler supplies all but the last, which only ever stands in a table of virtual functions.
+constexpr std::string_view kNeedNoDefinition[] = {
+    "vprintf", "malloc", "free", "__assertfail", "cudaGraphSetConditional", "__cxa_pure_virtual"};
 
 /// Of two definitions of a name, the stronger counts.
 int strength(Linkage linkage) { return linkage == Linkage::weak ? 0 : linkage == Linkage::common ? 1 : 2; }

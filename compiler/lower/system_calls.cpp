@@ -47,8 +47,18 @@ Value free(Lowering& in, const Arguments& arguments) {
     return {};
 }
 
-constexpr SystemCall kSystemCalls[] = {
-    {"vprintf", 2, vprintf}, {"__assertfail", 5, assertfail}, {"malloc", 1, malloc}, {"free", 1, free}};
+/// The handle is the address of a word of host memory, which the driver reads when the kernel has ended.
+Value set_conditional(Lowering& in, const Arguments& arguments) {
+    in.ir.store(in.to_pointer(arguments[0], StateSpace::global), arguments[1].resize(32),
+                {ir::Ordering::release, ir::Scope::system});
+    return {};
+}
+
+constexpr SystemCall kSystemCalls[] = {{"vprintf", 2, vprintf},
+                                       {"__assertfail", 5, assertfail},
+                                       {"malloc", 1, malloc},
+                                       {"free", 1, free},
+                                       {"cudaGraphSetConditional", 2, set_conditional}};
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-// The functions that NVIDIA's driver supplies to device code: vprintf, malloc, free and __assertfail.
+// The functions that NVIDIA's driver supplies to device code, such as vprintf and malloc.
 #pragma once
 
 #include <string_view>

@@ -2,18 +2,28 @@
 // tests/libcuda/hip_abi_check.cpp compares it with ROCm's headers wherever they are installed.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
 namespace zluda::hip {
 
 /// Other values have the numbers of CUDA's errors, but for a few that CUDA's driver API lacks.
-enum class Error : int { success = 0, no_device = 100, not_ready = 600, peer_access_already_enabled = 704 };
+enum class Error : int {
+    success = 0,
+    out_of_memory = 2,
+    no_device = 100,
+    not_ready = 600,
+    peer_access_already_enabled = 704
+};
 
 using Stream = struct OpaqueStream*;
 using Event = struct OpaqueEvent*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
+using PhysicalMemory = struct OpaquePhysicalMemory*;
+using ExternalMemory = void*;
+using IpcHandle = std::array<char, 64>;
 
 enum class CopyKind : int { device_to_device = 3, inferred = 4 };
 enum class Limit : int { stack_size = 0 };
@@ -26,6 +36,44 @@ inline constexpr int kLowPriority = 1;
 
 /// Keys of a launch's `extra` array.
 enum class LaunchKey : uintptr_t { buffer = 1, buffer_size = 2, end = 3 };
+
+inline constexpr int kFileDescriptor = 1;  ///< As a type of shareable handle.
+
+/// hipMemLocation, always of a device.
+struct Location {
+    int type = 1;
+    int id = 0;
+};
+
+/// hipMemAllocationProp, always of pinned memory.
+struct MemoryProperties {
+    int type = 1;
+    int handle_type = 0;
+    Location location;
+    uint64_t unused[2] = {};
+};
+
+/// hipMemAccessDesc. The rights have CUDA's values.
+struct MemoryAccess {
+    Location location;
+    unsigned rights = 0;
+};
+
+/// hipExternalMemoryHandleDesc, always of an opaque descriptor.
+struct ExternalMemoryHandle {
+    int type = 1;
+    alignas(8) int descriptor = -1;
+    int unused_handle[3] = {};
+    uint64_t size = 0;
+    unsigned unused[17] = {};
+};
+
+/// hipExternalMemoryBufferDesc
+struct ExternalBuffer {
+    uint64_t offset = 0;
+    uint64_t size = 0;
+    unsigned unused[17] = {};
+};
 
 /// hipDeviceProp_tR0600, with HIP's names for the fields that we read.
 struct DeviceProperties {
@@ -86,6 +134,22 @@ static_assert(sizeof(DeviceProperties) == 1472);
     ROW(HostGetDevicePointer, void**, void*, unsigned)                                                                 \
     ROW(MemAdvise, const void*, size_t, int, int)                                                                      \
     ROW(MemPrefetchAsync, const void*, size_t, int, Stream)                                                            \
+    ROW(MemGetAddressRange, void**, size_t*, void*)                                                                    \
+    ROW(MemAddressReserve, void**, size_t, size_t, void*, unsigned long long)                                          \
+    ROW(MemAddressFree, void*, size_t)                                                                                 \
+    ROW(MemCreate, PhysicalMemory*, size_t, const MemoryProperties*, unsigned long long)                               \
+    ROW(MemRelease, PhysicalMemory)                                                                                    \
+    ROW(MemMap, void*, size_t, size_t, PhysicalMemory, unsigned long long)                                             \
+    ROW(MemUnmap, void*, size_t)                                                                                       \
+    ROW(MemSetAccess, void*, size_t, const MemoryAccess*, size_t)                                                      \
+    ROW(MemExportToShareableHandle, void*, PhysicalMemory, int, unsigned long long)                                    \
+    ROW(MemImportFromShareableHandle, PhysicalMemory*, void*, int)                                                     \
+    ROW(IpcGetMemHandle, IpcHandle*, void*)                                                                            \
+    ROW(IpcOpenMemHandle, void**, IpcHandle, unsigned)                                                                 \
+    ROW(IpcCloseMemHandle, void*)                                                                                      \
+    ROW(ImportExternalMemory, ExternalMemory*, const ExternalMemoryHandle*)                                            \
+    ROW(ExternalMemoryGetMappedBuffer, void**, ExternalMemory, const ExternalBuffer*)                                  \
+    ROW(DestroyExternalMemory, ExternalMemory)                                                                         \
     ROW(MemcpyAsync, void*, const void*, size_t, CopyKind, Stream)                                                     \
     ROW(Memcpy2DAsync, void*, size_t, const void*, size_t, size_t, size_t, CopyKind, Stream)                           \
     ROW(MemsetD8Async, void*, unsigned char, size_t, Stream)                                                           \
@@ -127,6 +191,9 @@ ZLUDA_HIP_FUNCTIONS(ZLUDA_HIP_DECLARE)
 
 /// Looks the functions up in libamdhip64. Throws std::runtime_error with the cause and the remedy.
 void bind(void* library);
+
+/// hipMemImportFromShareableHandle, for any version.
+Error import_physical_memory(PhysicalMemory* memory, int descriptor);
 
 /// 6 for ROCm 6.3.
 int major_version();

@@ -67,6 +67,7 @@ bool update_allocation(CUdeviceptr address, const std::function<void(Allocation&
     const std::lock_guard lock(allocations().mutex);
     Allocation* allocation = allocations().containing(address);
     if (allocation != nullptr) change(*allocation);
+    ++map_version;
     return allocation != nullptr;
 }
 
@@ -101,10 +102,12 @@ Region region_at(CUdeviceptr address) {
     return recent.regions[recent.oldest++ % std::size(recent.regions)] = allocations().region_around(address);
 }
 
-Region region_of(CUdeviceptr address, size_t size) {
+Region region_of(CUdeviceptr address, size_t size, CUmemAccess_flags rights) {
     require(address != 0 && size <= UINT64_MAX - address, "an address is null, or a size too large");
     const Region first = region_at(address);
-    for (Region last = first; last.is_known() && !last.contains(address + size - 1);) {
+    for (Region last = first; last.is_known();) {
+        require(last.rights >= rights, "cuMemSetAccess has not allowed this access");
+        if (last.contains(address + size - 1)) break;
         const Region next = region_at(last.base + last.size);
         require(last.kind == MemoryKind::mapped && next.kind == MemoryKind::mapped, "the bytes exceed the allocation");
         last = next;

@@ -11,6 +11,7 @@
 namespace zluda::driver {
 
 class ManagedHints;
+class Stream;
 
 inline void* to_pointer(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 inline CUdeviceptr to_address(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
@@ -31,10 +32,20 @@ struct Region {
     size_t size = 0;
     MemoryKind kind = MemoryKind::pageable;
     CUdevice device = CU_DEVICE_INVALID;
+    CUmemAccess_flags rights = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;  ///< Of the device that has the most.
 
     bool is_known() const { return kind != MemoryKind::pageable; }
     bool is_on_host() const { return kind <= MemoryKind::registered; }
     bool contains(CUdeviceptr address) const { return address - base < size; }
+};
+
+/// Something that hands out memory and keeps its own account of it, such as a pool.
+class MemorySource {
+public:
+    virtual ~MemorySource() = default;
+
+    /// As cuMemFree or, with a stream, cuMemFreeAsync. Keeping the map right is up to it.
+    virtual void free(CUdeviceptr address, Stream* stream) = 0;
 };
 
 struct Allocation {
@@ -42,6 +53,7 @@ struct Allocation {
     CUcontext context = nullptr;  ///< Its end frees the memory. Null for memory that outlives contexts.
     /// Gives the memory back, once it is out of the map. Null if something else owns it, such as a module.
     void (*release)(const Allocation& allocation) = nullptr;
+    std::shared_ptr<MemorySource> source;  ///< Instead of `release`.
 
     unsigned flags = 0;  ///< As the program gave them.
     /// Registered memory may have another address on the device. Both are then in the map.
@@ -70,8 +82,8 @@ void free_allocations_of(CUcontext context);
 /// The allocation, or the gap between two, around the address. Takes no lock if this thread has asked recently.
 Region region_at(CUdeviceptr address);
 
-/// Likewise, and throws CUDA_ERROR_INVALID_VALUE if the bytes run out of an allocation.
-Region region_of(CUdeviceptr address, size_t size);
+/// Likewise, and throws CUDA_ERROR_INVALID_VALUE if the bytes run out of an allocation, or lack the rights.
+Region region_of(CUdeviceptr address, size_t size, CUmemAccess_flags rights = CU_MEM_ACCESS_FLAGS_PROT_READ);
 
 bool overlaps_allocation(CUdeviceptr address, size_t size);
 

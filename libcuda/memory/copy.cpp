@@ -101,6 +101,7 @@ Plan plan_of(const Copy& copy, CUdevice device) {
                           copy.dstPitch,
                           copy.dstHeight},
                          plan.size, device);
+    require(plan.target.region.rights == CU_MEM_ACCESS_FLAGS_PROT_READWRITE, "the target is read-only");
     if (!plan.is_linear()) flatten(plan);
     return plan;
 }

@@ -1,6 +1,7 @@
 // Allocating and freeing device memory.
 #include "libcuda/context.h"
 #include "libcuda/memory/internal_memory.h"
+#include "libcuda/memory/pool.h"
 #include "libcuda/stream/capture.h"
 
 namespace zluda::driver {
@@ -42,7 +43,7 @@ void api::cuMemAlloc_v2(CUdeviceptr* address, size_t size) {
     require(size > 0, "the size is 0");
     refuse_unsafe_call_during_capture();
     void* memory = nullptr;
-    check(hip::Malloc(&memory, size));
+    allocate_or_reclaim(context.device(), [&] { return hip::Malloc(&memory, size); });
     result = to_address(memory);
     add_allocation({.region = {result, size, MemoryKind::device, context.device().ordinal()},
                     .context = context.handle(),
@@ -67,6 +68,10 @@ void api::cuMemFree_v2(CUdeviceptr address) {
     refuse_unsafe_call_during_capture();
     if (address == 0) return;
     const std::optional<Allocation> found = find_allocation(address);
+    if (found && found->source != nullptr) {
+        found->source->free(address, nullptr);
+        return release_idle_memory(Device::from(found->region.device));
+    }
     require(found && found->region.base == address && !found->region.is_on_host() && found->release != nullptr,
             "no device allocation starts at this address");
     const std::optional<Allocation> removed = remove_allocation(address);

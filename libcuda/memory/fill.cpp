@@ -54,7 +54,8 @@ void validate(const Fill& fill) {
     require(fill.dst % element == 0, "the address is not aligned");
     require(fill.height == 1 || (fill.pitch >= row_bytes && fill.pitch % element == 0),
             "the pitch does not suit the rows");
-    require(region_of(fill.dst, extent).is_known(), "no allocation holds the address");
+    require(region_of(fill.dst, extent, CU_MEM_ACCESS_FLAGS_PROT_READWRITE).is_known(),
+            "no allocation holds the address");
 }
 
 void submit(Stream& stream, const Fill& fill) {

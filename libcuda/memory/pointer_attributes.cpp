@@ -40,7 +40,7 @@ Answer answer_for(CUpointer_attribute key, CUdeviceptr address, const Allocation
     case CU_POINTER_ATTRIBUTE_MAPPED: return word(region.is_known());
     case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES: return {allocation.handle_types};
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
-        return word(region.is_known() ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0);
+        return word(region.is_known() ? region.rights : CU_MEM_ACCESS_FLAGS_PROT_NONE);
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return {to_address(allocation.pool)};
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
     case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: return word(0);

@@ -153,6 +153,8 @@ void validate(const KernelLaunch& launch) {
     }
 }
 
+void preload(const KernelLaunch& launch) { launch.function->loaded(variant_for(launch)); }
+
 void submit(Stream& stream, const KernelLaunch& launch) {
     const LoadedKernel& code = launch.function->loaded(variant_for(launch));
     alignas(16) std::byte arguments[kMostArgumentBytes];

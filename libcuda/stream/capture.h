@@ -1,11 +1,15 @@
 // What streams and events need to know of stream capture, which libcuda/graph/ implements.
 #pragma once
 
+#include <set>
+
+#include "libcuda/sharing/semaphore.h"
 #include "libcuda/stream/operation.h"
 #include "libcuda/stream/stream.h"
 
 namespace zluda::driver {
 
+class Device;
 class Event;
 
 class Capture {
@@ -14,6 +18,11 @@ public:
 
     /// Adds a valid operation behind the stream's earlier ones.
     virtual void record(Stream& stream, const Operation& operation) = 0;
+    virtual void record(Stream& stream, const SemaphoreSignals& signals) = 0;
+    virtual void record(Stream& stream, const SemaphoreWaits& waits) = 0;
+    virtual CUdeviceptr record_allocation(Stream& stream, const Device& device, const std::set<CUdevice>& peers,
+                                          size_t size) = 0;
+    virtual void record_free(Stream& stream, CUdeviceptr address) = 0;
     /// cuEventRecordWithFlags on a stream of this capture.
     virtual void record_event(Stream& stream, Event& event, unsigned flags) = 0;
     /// cuStreamWaitEvent, where the stream is in this capture, or is in none and the event was recorded in this one.
@@ -34,12 +43,15 @@ void refuse_during_any_capture(Context& context);
 
 template <typename Work>
 void enqueue(Stream& stream, const Work& work) {
-    validate(work);
-    if (const std::shared_ptr<Capture> capture = stream.capture()) {
-        capture->record(stream, work);
-    } else {
-        submit(stream, work);
+    const std::shared_ptr<Capture> capture = stream.capture();
+    try {
+        validate(work);
+    } catch (const Error&) {
+        if (capture != nullptr) capture->invalidate();
+        throw;
     }
+    if (capture != nullptr) return capture->record(stream, work);
+    submit(stream, work);
 }
 
 }  // namespace zluda::driver

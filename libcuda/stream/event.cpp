@@ -5,6 +5,7 @@
 
 #include "libcuda/context.h"
 #include "libcuda/entry.h"
+#include "libcuda/sharing/ipc_event.h"
 #include "libcuda/stream/capture.h"
 
 namespace zluda::driver {
@@ -18,13 +19,16 @@ Event& observable(CUevent handle) {
         capture->invalidate();
         fail(CUDA_ERROR_CAPTURED_EVENT, "the event was last recorded in a stream that is being captured");
     }
+    require(!event.is_captured(), "the event was last recorded in a capture");
     return event;
 }
 
 }  // namespace
 
-Event::Event(Context& context, unsigned flags, hip::Event event)
-    : context_(context.share()), flags_(flags), event_(event) {}
+Event::Event(Context& context, unsigned flags, std::unique_ptr<IpcEvent> ipc)
+    : context_(context.share()), flags_(flags), ipc_(std::move(ipc)) {
+    check(hip::EventCreateWithFlags(&event_, flags & ~CU_EVENT_INTERPROCESS));
+}
 
 Event::~Event() {
     if (is_running()) hip::EventDestroy(event_);
@@ -33,12 +37,24 @@ Event::~Event() {
 void Event::record(Stream& stream) {
     if (is_captured_) set_capture(nullptr);
     recording_thread_.store(&this_thread, std::memory_order_relaxed);
+    if (ipc_ != nullptr) return ipc_->record(stream);
     check(hip::EventRecord(event_, stream.submit()));
 }
 
-void Event::hold_up(Stream& stream) const { check(hip::StreamWaitEvent(stream.submit(), event_, 0)); }
+void Event::hold_up(Stream& stream) const {
+    if (ipc_ != nullptr) return ipc_->hold_up(stream);
+    check(hip::StreamWaitEvent(stream.submit(), event_, 0));
+}
+
+bool Event::is_reached() const {
+    if (ipc_ != nullptr) return ipc_->is_reached();
+    const hip::Error result = hip::EventQuery(event_);
+    context_->note_wait_result(result);
+    return result != hip::Error::not_ready;
+}
 
 void Event::wait() const {
+    if (ipc_ != nullptr) return ipc_->wait();
     // hipEventSynchronize locks the event while it waits, which would stall the thread that goes on to use it.
     if (recording_thread_.load(std::memory_order_relaxed) == &this_thread) {
         return context_->note_wait_result(hip::EventSynchronize(event_));
@@ -72,9 +88,8 @@ void api::cuEventCreate(CUevent* handle, unsigned flags) {
     CUevent& result = deref(handle);
     require_flags(flags, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS);
     require(!(flags & CU_EVENT_INTERPROCESS) || (flags & CU_EVENT_DISABLE_TIMING), "a shared event cannot be timed");
-    hip::Event event = nullptr;
-    check(hip::EventCreateWithFlags(&event, flags));
-    result = context.objects().create<Event>(context, flags, event).handle();
+    std::unique_ptr<IpcEvent> ipc = flags & CU_EVENT_INTERPROCESS ? std::make_unique<IpcEvent>() : nullptr;
+    result = context.objects().create<Event>(context, flags, std::move(ipc)).handle();
 }
 
 void api::cuEventDestroy_v2(CUevent handle) {
@@ -104,15 +119,14 @@ void api::cuStreamWaitEvent(CUstream stream_handle, CUevent event_handle, unsign
     if (capture == nullptr) capture = event.capture();
     if (capture != nullptr) return capture->wait_for_event(stream, event, flags);
     require(flags == 0, CUDA_ERROR_ILLEGAL_STATE, "only a stream that is being captured has external events");
+    require(!event.is_captured(), "the event was last recorded in a capture");
     event.hold_up(stream);
 }
 
 CUresult api::cuEventQuery(CUevent handle) {
     const Event& event = observable(handle);
     refuse_unsafe_call_during_capture();
-    const hip::Error result = hip::EventQuery(event.hip_event());
-    if (result == hip::Error::not_ready) return CUDA_ERROR_NOT_READY;
-    event.context().note_wait_result(result);
+    if (!event.is_reached()) return CUDA_ERROR_NOT_READY;
     event.context().after_wait();
     return CUDA_SUCCESS;
 }
@@ -146,7 +160,7 @@ void api::cuCtxWaitEvent(CUcontext context_handle, CUevent event_handle) {
     const Event& event = Event::from(event_handle);
     refuse_during_any_capture(context);
     require(event.capture() == nullptr, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the event is being captured");
-    context.streams().wait_for(event.hip_event());
+    context.streams().wait_for(event);
 }
 
 }  // namespace zluda::driver

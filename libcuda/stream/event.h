@@ -7,32 +7,39 @@ namespace zluda::driver {
 
 class Capture;
 class Context;
+class IpcEvent;
 class Stream;
 
 class Event : public ObjectWithHandle<Event, CUevent> {
 public:
-    /// Takes `event` over.
-    Event(Context& context, unsigned flags, hip::Event event);
+    /// `ipc` is null unless other processes can use the event.
+    Event(Context& context, unsigned flags, std::unique_ptr<IpcEvent> ipc);
     ~Event() override;
 
     Context& context() const { return *context_; }
     unsigned flags() const { return flags_; }
     hip::Event hip_event() const { return event_; }
+    const IpcEvent* ipc() const { return ipc_.get(); }
+    bool is_recorded() const { return recording_thread_ != nullptr; }
 
     /// These go straight to HIP, whether or not the stream is being captured.
     void record(Stream& stream);
     void hold_up(Stream& stream) const;
     /// A fault is left for Context::after_wait.
+    bool is_reached() const;
     void wait() const;
 
     /// The capture that the event was last recorded in, if it was and that still exists. The capture sets it.
     std::shared_ptr<Capture> capture() const;
     void set_capture(const std::shared_ptr<Capture>& capture);
+    /// Also once that capture has ended, which leaves the event of no use until it is recorded again.
+    bool is_captured() const { return is_captured_; }
 
 private:
     const std::shared_ptr<Context> context_;
     const unsigned flags_;
-    const hip::Event event_;
+    const std::unique_ptr<IpcEvent> ipc_;
+    hip::Event event_ = nullptr;
     std::atomic<const void*> recording_thread_ = nullptr;
 
     std::atomic<bool> is_captured_ = false;

@@ -57,6 +57,9 @@ void submit(Stream& stream, const Fill& fill);
 void submit(Stream& stream, const HostCall& call);
 void submit(Stream& stream, const MemoryOperations& operations);
 
+/// Does ahead of time what the first submission would: compiles and loads the kernel.
+void preload(const KernelLaunch& launch);
+
 /// Takes the parameters from the `extra` argument of cuLaunchKernel, which may be null.
 void read_extra(KernelLaunch& launch, void** extra);
 

@@ -11,6 +11,8 @@
 
 namespace zluda::driver {
 
+class Assistant;
+
 /// A bit for each multiprocessor. Empty for all of them.
 using ComputeUnitMask = std::vector<uint32_t>;
 
@@ -25,6 +27,8 @@ struct Queue {
     hip::Event marker = nullptr;
     std::once_flag has_grid_workspace;
     CUdeviceptr grid_workspace = 0;  ///< For cooperative launches.
+    std::once_flag has_assistant;
+    Assistant* assistant = nullptr;  ///< See defer().
 };
 
 class QueuePool {
@@ -37,8 +41,8 @@ public:
     /// For the driver's own copies. It never waits for the program's streams.
     hip::Stream service_stream();
 
-    /// These two are for the end of the process, when no other thread is inside HIP.
     bool is_all_idle();
+    /// For the end of the process, when no other thread is inside HIP.
     void destroy_all();
 
 private:

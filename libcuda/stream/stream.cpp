@@ -39,7 +39,7 @@ Stream::Submission::~Submission() {
 }
 
 Stream::Stream(Context& context, unsigned flags, int priority)
-    : context_(context.share()), flags_(flags), priority_(clamp_priority(priority)) {}
+    : context_(context.share()), flags_(flags), priority_(priority) {}
 
 Stream::~Stream() {
     if (Queue* queue = queue_) context_->device().queues().give_back(std::unique_ptr<Queue>(queue));
@@ -76,6 +76,13 @@ void Stream::precede(hip::Stream waiter) {
 
 void Stream::wait_for(Stream& other) {
     if (&other != this && other.known_complete_ < other.submissions_) other.precede(submit());
+}
+
+Stream& Stream::branch(Context& context, size_t index) {
+    const std::lock_guard lock(mutex_);
+    std::unique_ptr<Stream>& branch = branches_[{&context, index}];
+    if (branch == nullptr) branch = std::make_unique<Stream>(context, CU_STREAM_NON_BLOCKING, priority_);
+    return *branch;
 }
 
 bool Stream::is_idle() {
@@ -142,7 +149,7 @@ void api::cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int prior
     Context& context = Context::usable();
     CUstream& result = deref(stream);
     require_flags(flags, CU_STREAM_NON_BLOCKING);
-    result = context.streams().create(flags, priority)->handle();
+    result = context.streams().create(flags, clamp_priority(priority))->handle();
 }
 
 void api::cuStreamCreate(CUstream* stream, unsigned flags) { api::cuStreamCreateWithPriority(stream, flags, 0); }

@@ -53,6 +53,10 @@ public:
     /// Makes later work wait for what `other` has now.
     void wait_for(Stream& other);
 
+    /// A further stream like this one, for a parallel part of a graph. It has no place in `context`'s StreamSet, so
+    /// whoever uses it must make this stream wait for it.
+    Stream& branch(Context& context, size_t index);
+
     /// These concern only the stream's own work. A fault is left for Context::after_wait.
     bool is_idle();
     void wait();
@@ -93,6 +97,7 @@ private:
     mutable std::mutex mutex_;
     std::shared_ptr<Capture> capture_;
     std::map<CUstreamAttrID, CUstreamAttrValue> attributes_;
+    std::map<std::pair<Context*, size_t>, std::unique_ptr<Stream>> branches_;
 };
 
 }  // namespace zluda::driver

@@ -2,6 +2,7 @@
 
 #include "libcuda/context.h"
 #include "libcuda/stream/capture.h"
+#include "libcuda/stream/event.h"
 #include "libcuda/stream/stream.h"
 #include "libcuda/thread_state.h"
 
@@ -68,7 +69,7 @@ void StreamSet::refuse_legacy_during_capture() const {
     fail(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream cannot be used while a blocking stream is captured");
 }
 
-void StreamSet::wait_for(hip::Event event) {
+void StreamSet::wait_for(const Event& event) {
     std::unique_lock lock(mutex_);
     if (gate_ == nullptr) {
         gate_ = std::make_shared<Stream>(context_, CU_STREAM_NON_BLOCKING, 0);
@@ -76,7 +77,7 @@ void StreamSet::wait_for(hip::Event event) {
     }
     lock.unlock();
     for (const std::shared_ptr<Stream>& stream : all()) {
-        if (!stream->is_retired()) check(hip::StreamWaitEvent(stream->submit(), event, 0));
+        if (!stream->is_retired()) event.hold_up(*stream);
     }
 }
 

@@ -12,6 +12,7 @@
 namespace zluda::driver {
 
 class Context;
+class Event;
 class Stream;
 
 class StreamSet {
@@ -38,7 +39,7 @@ public:
     bool has_had_blocking_work() const { return blocking_submissions_ > 0; }
 
     /// Makes the streams of this set, present and future, wait for `event`.
-    void wait_for(hip::Event event);
+    void wait_for(const Event& event);
 
 private:
     friend class Stream;

@@ -1,0 +1,96 @@
+// A memory pool: chunks from hipMalloc, divided among allocations that are made and freed in stream order.
+#pragma once
+
+#include "libcuda/device.h"
+#include "libcuda/memory/allocation.h"
+#include "libcuda/memory/free_ranges.h"
+#include "libcuda/object.h"
+#include "libcuda/stream/marker.h"
+
+namespace zluda::driver {
+
+class PoolFile;
+
+class Pool : public ObjectWithHandle<Pool, CUmemoryPool, CUDA_ERROR_INVALID_VALUE>, public MemorySource {
+public:
+    /// What programs can set, and the statistics.
+    struct Settings {
+        bool follows_events = true;
+        bool reuses_finished = true;
+        bool adds_dependencies = true;
+        uint64_t release_threshold = 0;
+        uint64_t reserved = 0;
+        uint64_t most_reserved = 0;
+        uint64_t used = 0;
+        uint64_t most_used = 0;
+        std::set<CUdevice> peers;
+        std::shared_ptr<PoolFile> file;  ///< Once it is exported, or if it is imported.
+    };
+
+    /// It joins the device's pools. An imported one has only the pointers that are imported into it.
+    static Pool& create(const CUmemPoolProps& properties, bool is_imported = false);
+    Pool(const CUmemPoolProps& properties, bool is_imported);
+    ~Pool() override;
+
+    Device& device() const { return device_; }
+    const CUmemPoolProps& properties() const { return properties_; }
+    bool is_imported() const { return is_imported_; }
+
+    /// Calls `action` with the settings, under their lock.
+    template <typename Action>
+    auto with_settings(Action action) {
+        const std::lock_guard lock(mutex_);
+        return action(settings_);
+    }
+
+    CUdeviceptr allocate(size_t size, Stream& stream);
+    void free(CUdeviceptr address, Stream* stream) override;
+    /// The process has imported its own allocation, and will free it once more.
+    void add_alias(CUdeviceptr address);
+    /// The start of the chunk that holds an allocation.
+    CUdeviceptr chunk_of(CUdeviceptr address);
+
+    /// Gives up unused chunks, but keeps at least so many bytes.
+    void trim(uint64_t bytes_to_keep);
+
+private:
+    /// What a stream has freed. It can use that again at once; others can when it has got to `last_free`.
+    struct Pending {
+        FreeRanges ranges;
+        Marker last_free;
+    };
+
+    void collect_finished();
+    std::optional<CUdeviceptr> take_free(size_t size, Stream& stream);
+    std::optional<CUdeviceptr> take_from_other_streams(size_t size, Stream& stream);
+    CUdeviceptr grow(size_t size);
+
+    Device& device_;
+    const CUmemPoolProps properties_;
+    const bool is_imported_;
+
+    std::mutex mutex_;
+    Settings settings_;
+    std::map<CUdeviceptr, size_t> chunks_;
+    FreeRanges free_;
+    std::map<uint64_t, Pending> pending_;  ///< By the stream's id.
+    std::multiset<CUdeviceptr> aliases_;
+};
+
+/// hipFree waits for all of a device's streams, which stream-ordered calls must not. So they leave `memory` here, and
+/// it is let go by release_idle_memory().
+void release_when_idle(Device& device, std::shared_ptr<void> memory);
+
+/// Has the next release_idle_memory() look at the pools.
+void request_trim(Device& device);
+
+/// If the device is idle, trims its pools to their thresholds and frees what has been given up.
+void release_idle_memory(Device& device);
+
+/// Calls `allocate`. If the device is out of memory, empties its pools and calls it again. Throws its error.
+void allocate_or_reclaim(Device& device, const std::function<hip::Error()>& allocate);
+
+/// Checks what pools and the allocations of graphs have in common, and returns the device.
+Device& validate_pool_properties(const CUmemPoolProps& properties);
+
+}  // namespace zluda::driver

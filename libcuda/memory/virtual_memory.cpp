@@ -1,0 +1,287 @@
+// Virtual memory management. HIP checks next to nothing here, and crashes on what is wrong, so the books are ours.
+#include "libcuda/memory/virtual_memory.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <ranges>
+#include <span>
+
+#include "libcuda/context.h"
+#include "libcuda/entry.h"
+#include "libcuda/memory/allocation.h"
+#include "libcuda/memory/pool.h"
+
+namespace zluda::driver {
+namespace {
+
+struct Physical : ObjectWithHandle<Physical, CUmemGenericAllocationHandle, CUDA_ERROR_INVALID_VALUE> {
+    Physical(hip::PhysicalMemory memory, size_t size, const CUmemAllocationProp& properties)
+        : memory(memory), size(size), properties(properties) {}
+    ~Physical() override {
+        if (is_running()) hip::MemRelease(memory);
+    }
+
+    const hip::PhysicalMemory memory;
+    const size_t size;
+    const CUmemAllocationProp properties;
+    uint64_t references = 1;  ///< The program's. Mappings keep the handle valid too.
+};
+
+struct Mapping {
+    std::shared_ptr<Physical> physical;
+    std::vector<CUmemAccess_flags> rights;  ///< For each device.
+};
+
+struct Books {
+    using Mappings = std::map<CUdeviceptr, Mapping>;
+
+    bool is_reserved(CUdeviceptr address, size_t size) const {
+        const auto next = reservations.upper_bound(address);
+        if (next == reservations.begin()) return false;
+        const AddressRange& range = *std::prev(next)->second;
+        return address - range.base() < range.size() && size <= range.size() - (address - range.base());
+    }
+
+    /// Those that have a byte in the range.
+    std::ranges::subrange<Mappings::iterator> overlapping(CUdeviceptr address, size_t size) {
+        require(size > 0 && size <= UINT64_MAX - address, "the size is 0, or too large");
+        auto first = mappings.upper_bound(address);
+        if (first != mappings.begin() && address - std::prev(first)->first < std::prev(first)->second.physical->size) {
+            --first;
+        }
+        return {first, mappings.lower_bound(address + size)};
+    }
+
+    /// Returns how many of the range's bytes are mapped. Throws if it cuts a mapping.
+    size_t mapped_bytes(CUdeviceptr address, size_t size) {
+        size_t total = 0;
+        for (const auto& [base, mapping] : overlapping(address, size)) {
+            require(base >= address && base + mapping.physical->size <= address + size, "the range cuts a mapping");
+            total += mapping.physical->size;
+        }
+        return total;
+    }
+
+    std::mutex mutex;
+    std::map<CUdeviceptr, std::unique_ptr<AddressRange>> reservations;
+    Mappings mappings;
+};
+
+Books& books() {
+    static Books& instance = *new Books;
+    return instance;
+}
+
+void require_granules(size_t size) { require(size > 0 && size % kGranule == 0, "the size is no multiple of 2 MiB"); }
+
+void require_descriptor_type(CUmemAllocationHandleType type, CUresult refusal) {
+    require(type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, refusal, "memory is shared only by file descriptor");
+}
+
+}  // namespace
+
+size_t round_up(size_t size, size_t unit) {
+    require(size <= SIZE_MAX - unit, CUDA_ERROR_OUT_OF_MEMORY, "the size is beyond the address space");
+    return (size + unit - 1) & ~(unit - 1);
+}
+
+AddressRange::AddressRange(size_t size, size_t alignment, CUdeviceptr wanted) : size_(size) {
+    reserve(size, alignment, wanted);
+    if (to_address(reserved_) % alignment != 0) {  // HIP 6 ignores the alignment.
+        check(hip::MemAddressFree(reserved_, reserved_size_));
+        reserve(round_up(size, alignment) + alignment, alignment, 0);
+    }
+    base_ = round_up(to_address(reserved_), alignment);
+}
+
+AddressRange::~AddressRange() {
+    if (is_running()) hip::MemAddressFree(reserved_, reserved_size_);
+}
+
+void AddressRange::reserve(size_t size, size_t alignment, CUdeviceptr wanted) {
+    check(hip::MemAddressReserve(&reserved_, size, alignment, to_pointer(wanted), 0));
+    reserved_size_ = size;
+}
+
+hip::PhysicalMemory create_physical_memory(Device& device, size_t size, bool is_exportable) {
+    const hip::MemoryProperties properties{.handle_type = is_exportable ? hip::kFileDescriptor : 0,
+                                           .location = {.id = device.ordinal()}};
+    hip::PhysicalMemory memory = nullptr;
+    allocate_or_reclaim(device, [&] { return hip::MemCreate(&memory, size, &properties, 0); });
+    return memory;
+}
+
+void set_access(CUdeviceptr address, size_t size, CUdevice device, CUmemAccess_flags rights) {
+    const hip::MemoryAccess access{.location = {.id = device}, .rights = rights};
+    check(hip::MemSetAccess(to_pointer(address), size, &access, 1));
+}
+
+Device& device_at(const CUmemLocation& location, CUresult refusal) {
+    require(location.type == CU_MEM_LOCATION_TYPE_DEVICE, CUDA_ERROR_NOT_SUPPORTED, "the location must be a device");
+    require(location.id >= 0 && location.id < Device::count(), refusal, "there is no such device");
+    return Device::from(location.id);
+}
+
+void validate_rights(CUmemAccess_flags rights) {
+    require(rights == CU_MEM_ACCESS_FLAGS_PROT_NONE || rights == CU_MEM_ACCESS_FLAGS_PROT_READ ||
+                rights == CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
+            "the access flags are unknown");
+}
+
+void api::cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocationProp* properties,
+                                        CUmemAllocationGranularity_flags option) {
+    require(properties != nullptr, "the properties are null");
+    require_flags(option, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
+    deref(granularity) = kGranule;
+}
+
+void api::cuMemAddressReserve(CUdeviceptr* address, size_t size, size_t alignment, CUdeviceptr wanted,
+                              unsigned long long flags) {
+    CUdeviceptr& result = deref(address);
+    require_granules(size);
+    require_flags(flags, 0);
+    require((alignment & (alignment - 1)) == 0, "the alignment is no power of two");
+    require(wanted % getpagesize() == 0, "the address is not aligned");
+    auto range = std::make_unique<AddressRange>(size, std::max(alignment, kGranule), wanted);
+    result = range->base();
+    const std::lock_guard lock(books().mutex);
+    books().reservations.emplace(result, std::move(range));
+}
+
+void api::cuMemAddressFree(CUdeviceptr address, size_t size) {
+    const std::lock_guard lock(books().mutex);
+    const auto found = books().reservations.find(address);
+    require(found != books().reservations.end() && found->second->size() == size, "there is no such reservation");
+    require(books().overlapping(address, size).empty(), "the reservation is still mapped");
+    books().reservations.erase(found);
+}
+
+void api::cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CUmemAllocationProp* properties,
+                      unsigned long long flags) {
+    CUmemGenericAllocationHandle& result = deref(handle);
+    require_granules(size);
+    require_flags(flags, 0);
+    require(deref(properties).type == CU_MEM_ALLOCATION_TYPE_PINNED, "the type of memory must be pinned");
+    require(properties->location.type != CU_MEM_LOCATION_TYPE_INVALID, "the location is not set");
+    const unsigned types = properties->requestedHandleTypes;
+    require(!(types & CU_MEM_HANDLE_TYPE_FABRIC), CUDA_ERROR_NOT_SUPPORTED, "there are no fabric handles");
+    require_flags(types, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
+    Device& device = device_at(properties->location, CUDA_ERROR_INVALID_DEVICE);
+    CUmemAllocationProp granted = *properties;
+    granted.allocFlags.compressionType = CU_MEM_ALLOCATION_COMP_NONE;
+    result =
+        process_objects().create<Physical>(create_physical_memory(device, size, types != 0), size, granted).handle();
+}
+
+void api::cuMemRelease(CUmemGenericAllocationHandle handle) {
+    const std::lock_guard lock(books().mutex);
+    Physical& physical = Physical::from(handle);
+    require(physical.references > 0, "the handle has been released");
+    if (--physical.references == 0) process_objects().disown(physical);
+}
+
+void api::cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* address) {
+    CUmemGenericAllocationHandle& result = deref(handle);
+    const std::lock_guard lock(books().mutex);
+    const auto found = books().overlapping(to_address(address), 1);
+    require(!found.empty(), "the address is not mapped");
+    const std::shared_ptr<Physical>& physical = found.front().second.physical;
+    if (physical->references++ == 0) process_objects().adopt(physical);
+    result = physical->handle();
+}
+
+void api::cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* properties, CUmemGenericAllocationHandle handle) {
+    const std::lock_guard lock(books().mutex);
+    deref(properties) = Physical::from(handle).properties;
+}
+
+void api::cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
+                   unsigned long long flags) {
+    require_granules(size);
+    require_flags(flags, 0);
+    const std::lock_guard lock(books().mutex);
+    Physical& physical = Physical::from(handle);
+    require(address % kGranule == 0, "the address is not aligned");
+    require(offset == 0 && size == physical.size, CUDA_ERROR_NOT_SUPPORTED, "memory can only be mapped whole");
+    require(books().is_reserved(address, size), "the range is not reserved");
+    require(books().overlapping(address, size).empty(), "the range is already mapped");
+    check(hip::MemMap(to_pointer(address), size, 0, physical.memory, 0));
+    books().mappings[address] = {physical.share(), std::vector<CUmemAccess_flags>(Device::count())};
+    add_allocation(
+        {.region = {address, size, MemoryKind::mapped, physical.properties.location.id, CU_MEM_ACCESS_FLAGS_PROT_NONE},
+         .handle_types = physical.properties.requestedHandleTypes});
+}
+
+void api::cuMemUnmap(CUdeviceptr address, size_t size) {
+    require_granules(size);
+    const std::lock_guard lock(books().mutex);
+    require(books().mapped_bytes(address, size) == size || books().is_reserved(address, size),
+            "the range is not reserved");
+    const auto range = books().overlapping(address, size);
+    for (auto mapping = range.begin(); mapping != range.end(); mapping = books().mappings.erase(mapping)) {
+        check(hip::MemUnmap(to_pointer(mapping->first), mapping->second.physical->size));
+        remove_allocation(mapping->first);
+    }
+}
+
+void api::cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc* descriptions, size_t count) {
+    require(descriptions != nullptr && count > 0, "no access is described");
+    for (const CUmemAccessDesc& access : std::span(descriptions, count)) {
+        device_at(access.location, CUDA_ERROR_INVALID_VALUE);
+        validate_rights(access.flags);
+    }
+    const std::lock_guard lock(books().mutex);
+    require(books().mapped_bytes(address, size) == size, "the range is not all mapped");
+    for (const auto& [location, rights] : std::span(descriptions, count)) {
+        for (auto& [base, mapping] : books().overlapping(address, size)) {
+            set_access(base, mapping.physical->size, location.id, rights);
+            mapping.rights[location.id] = rights;
+            if (location.id != mapping.physical->properties.location.id) note_remote_memory();
+            const CUmemAccess_flags most = std::ranges::max(mapping.rights);
+            update_allocation(base, [&](Allocation& allocation) { allocation.region.rights = most; });
+        }
+    }
+}
+
+void api::cuMemGetAccess(unsigned long long* flags, const CUmemLocation* location, CUdeviceptr address) {
+    const Device& device = device_at(deref(location), CUDA_ERROR_INVALID_DEVICE);
+    const Region region = region_at(address);
+    require(region.is_known(), "the address is not mapped");
+    const std::lock_guard lock(books().mutex);
+    if (const auto found = books().overlapping(address, 1); !found.empty()) {
+        deref(flags) = found.front().second.rights[device.ordinal()];
+    } else {
+        deref(flags) = region.device == device.ordinal() ? region.rights : CU_MEM_ACCESS_FLAGS_PROT_NONE;
+    }
+}
+
+void api::cuMemExportToShareableHandle(void* descriptor, CUmemGenericAllocationHandle handle,
+                                       CUmemAllocationHandleType type, unsigned long long flags) {
+    require(descriptor != nullptr, "the output is null");
+    require_flags(flags, 0);
+    require_descriptor_type(type, CUDA_ERROR_INVALID_VALUE);
+    const std::lock_guard lock(books().mutex);
+    const Physical& physical = Physical::from(handle);
+    require(physical.properties.requestedHandleTypes == type, "the memory was not created for export");
+    check(hip::MemExportToShareableHandle(descriptor, physical.memory, hip::kFileDescriptor, 0));
+}
+
+void api::cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, void* os_handle,
+                                         CUmemAllocationHandleType type) {
+    CUmemGenericAllocationHandle& result = deref(handle);
+    require_descriptor_type(type, CUDA_ERROR_NOT_SUPPORTED);
+    const int descriptor = static_cast<int>(to_address(os_handle));
+    // HIP does not tell the size, but a dma-buf does.
+    const off_t size = lseek(descriptor, 0, SEEK_END);
+    require(size > 0 && size % kGranule == 0, CUDA_ERROR_UNKNOWN, "the descriptor is not that of exported memory");
+    const Device& device = this_thread.context != nullptr ? Context::active().device() : Device::from(0);
+    device.bind();
+    hip::PhysicalMemory memory = nullptr;
+    check(hip::import_physical_memory(&memory, descriptor));
+    const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                         .location = {CU_MEM_LOCATION_TYPE_DEVICE, device.ordinal()}};
+    result = process_objects().create<Physical>(memory, size, properties).handle();
+}
+
+}  // namespace zluda::driver
