@@ -1,0 +1,30 @@
+// Dense linear algebra on the device, beneath cuBLAS and cuBLASLt. Arguments have been checked by then.
+//
+// These functions are the seam for a vendor's library: each gets a whole problem and a stream, and nothing above them
+// knows a kernel. rocBLAS could take the problems that it is good at in the first line of any of them.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstddef>
+
+#include "libraries/algebra/problems.h"
+
+namespace zluda::libraries::algebra {
+
+void multiply(Product problem, CUstream stream);
+
+void apply(Elementwise problem, CUstream stream);
+
+constexpr size_t kReductionScratchBytes = Reduction::kMaxBlocks * Reduction::kPartialBytes;
+/// `problem.partials` is scratch memory of that size.
+void reduce(Reduction problem, CUstream stream);
+
+void apply(Triangular problem, CUstream stream);
+
+void factorize(const Factorization& problem, CUstream stream);
+/// b = inverse(a) b, or with a transposed, for the factors and pivots of a. `factors.size.columns` is that of b.
+void solve_factorized(const Factorization& factors, bool is_transposed, const Matrix& b, CUstream stream);
+void invert_factorized(const Factorization& factors, const Matrix& inverse, CUstream stream);
+
+}  // namespace zluda::libraries::algebra

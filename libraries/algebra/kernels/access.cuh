@@ -1,0 +1,91 @@
+// How kernels reach their operands.
+#pragma once
+
+#include "libraries/algebra/kernels/numbers.cuh"
+#include "libraries/algebra/problems.h"
+
+namespace zluda::libraries::algebra {
+
+/// The part of a problem that this block has. The grid is one line of blocks, since it is short in y and z.
+struct Place {
+    int64_t row;
+    int64_t column;
+    int64_t batch;
+};
+
+__device__ inline Place place_of_block(const Size& size, Tile tile) {
+    const unsigned down = (size.rows + tile.rows - 1) / tile.rows;
+    const unsigned across = (size.columns + tile.columns - 1) / tile.columns;
+    return {int64_t{blockIdx.x % down} * tile.rows, int64_t{blockIdx.x / down % across} * tile.columns,
+            blockIdx.x / down / across};
+}
+
+/// One matrix of a batch, whose elements are of type T.
+template <typename T>
+struct View {
+    T* origin;
+    int64_t row_step;
+    int64_t column_step;
+    bool is_conjugated;
+
+    __device__ View(const Matrix& matrix, int64_t batch)
+        : row_step(matrix.row_step), column_step(matrix.column_step), is_conjugated(matrix.is_conjugated) {
+        origin = matrix.is_pointer_array ? static_cast<T**>(matrix.data)[batch]
+                                         : static_cast<T*>(matrix.data) + batch * matrix.batch_step;
+        __builtin_assume(__isGlobal(origin));
+        origin += matrix.offset;
+    }
+
+    __device__ T& at(int64_t row, int64_t column) const { return origin[row * row_step + column * column_step]; }
+    __device__ T operator()(int64_t row, int64_t column) const { return conjugate(at(row, column), is_conjugated); }
+};
+
+/// Reads an element that is stored as T or, where the code is not hot enough for a kernel of its own, as less.
+template <typename T>
+__device__ T load(const Matrix& matrix, int64_t batch, int64_t row, int64_t column) {
+    if constexpr (std::is_same_v<T, f32>) {
+        if (matrix.type == CUDA_R_16F) return View<f16>(matrix, batch)(row, column);
+        if (matrix.type == CUDA_R_16BF) return View<bf16>(matrix, batch)(row, column);
+        if (matrix.type == CUDA_R_8I) return View<s8>(matrix, batch)(row, column);
+    }
+    return View<T>(matrix, batch)(row, column);
+}
+
+template <typename T>
+__device__ void store(const Matrix& matrix, int64_t batch, int64_t row, int64_t column, T value) {
+    const auto put = [&]<typename Stored>(Stored stored) { View<Stored>(matrix, batch).at(row, column) = stored; };
+    if constexpr (std::is_same_v<T, f32>) {
+        if (matrix.type == CUDA_R_16F) return put(f16(value));
+        if (matrix.type == CUDA_R_16BF) return put(bf16(value));
+        if (matrix.type == CUDA_R_8I) return put(s8(max(INT8_MIN, min(__float2int_rn(value), INT8_MAX))));
+    }
+    put(value);
+}
+
+template <typename T>
+__device__ T value_of(const Scalar& scalar) {
+    const Matrix parts = {.data = const_cast<void*>(scalar.on_device), .type = scalar.type, .row_step = 1};
+    const Real<T> real = scalar.on_device ? load<Real<T>>(parts, 0, 0, 0) : Real<T>(scalar.real);
+    if constexpr (kIsComplex<T>) {
+        const bool has_two_parts = scalar.on_device && (scalar.type == CUDA_C_32F || scalar.type == CUDA_C_64F);
+        const Real<T> imaginary = has_two_parts ? View<Real<T>>(parts, 0)(1, 0) : Real<T>(scalar.imaginary);
+        return conjugate(T{real, imaginary}, scalar.is_conjugated);
+    } else {
+        return real;
+    }
+}
+
+/// Merges the values of each `count` threads that lie `distance` apart, and returns the result to the first of them.
+template <typename T, typename Merge>
+__device__ T merge_in_block(T value, Merge merge, int count = kBlockThreads, int distance = 1) {
+    __shared__ T values[kBlockThreads];
+    const int position = threadIdx.x / distance % count;
+    values[threadIdx.x] = value;
+    for (int half = count / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (position < half) values[threadIdx.x] = value = merge(value, values[threadIdx.x + half * distance]);
+    }
+    return value;
+}
+
+}  // namespace zluda::libraries::algebra

@@ -1,0 +1,53 @@
+#include "libraries/algebra/algebra.h"
+#include "libraries/algebra/types.h"
+#include "libraries/frame/kernels.h"
+#include "support/text.h"
+
+extern "C" const char zluda_ptx_product[];
+
+namespace zluda::libraries::algebra {
+namespace {
+
+/// Up to so many columns, reading a once for each is cheaper than filling a tile with zeros.
+constexpr int64_t kThinColumns = 2;
+
+/// The same problem, as transpose(d) = transpose(b) transpose(a).
+void transpose(Product& problem) {
+    std::swap(problem.size.rows, problem.size.columns);
+    std::swap(problem.a, problem.b);
+    for (Matrix* each : {&problem.a, &problem.b, &problem.c, &problem.d, &problem.bias, &problem.before_activation}) {
+        *each = each->transposed();
+    }
+    problem.written = transposed(problem.written);
+}
+
+bool is_better_transposed(const Product& problem) {
+    if (problem.a_stored != Part::whole || problem.size.columns <= kThinColumns) return false;
+    return problem.size.rows <= kThinColumns || !problem.d.is_column_major();
+}
+
+void launch_tiles(const std::string& kernel, Tile tile, const Product& problem, CUstream stream) {
+    const Size& size = problem.size;
+    const int64_t blocks = divide_up(size.rows, tile.rows) * divide_up(size.columns, tile.columns) * size.batch;
+    launch(zluda_ptx_product, kernel, {{blocks}, {kBlockThreads}, stream}, problem);
+}
+
+}  // namespace
+
+void multiply(Product problem, CUstream stream) {
+    if (problem.size.is_empty()) return;
+    if (is_better_transposed(problem)) transpose(problem);
+
+    const cudaDataType input = problem.a.type;
+    const bool is_thin = input != CUDA_R_8I && problem.size.columns <= kThinColumns;
+    if (is_thin || problem.a_stored != Part::whole) {
+        launch_tiles("gemv_" + name_of(input), thin_tile(problem.a), problem, stream);
+    } else if (input != problem.arithmetic) {
+        const std::string kernel = concat("gemm_wmma_", name_of(input), "_", name_of(problem.arithmetic));
+        launch_tiles(kernel, kMatrixUnitTile, problem, stream);
+    } else {
+        launch_tiles("gemm_" + name_of(input), plain_tile(size_of(input)), problem, stream);
+    }
+}
+
+}  // namespace zluda::libraries::algebra

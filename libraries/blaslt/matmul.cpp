@@ -1,0 +1,181 @@
+// cublasLtMatmul, and the choice among algorithms, of which there is one.
+#include "libraries/algebra/algebra.h"
+#include "libraries/blas/common.h"
+#include "libraries/blaslt/descriptors.h"
+
+namespace zluda::libraries::blaslt {
+namespace {
+
+using algebra::Activation;
+using algebra::Matrix;
+using algebra::Product;
+
+constexpr int kAlgorithmId = 0;
+
+void require_handle(cublasLtHandle_t handle) {
+    if (!handle) fail(CUBLAS_STATUS_NOT_INITIALIZED, "the handle is null");
+}
+
+algebra::Size size_of(const Layout& layout, cublasOperation_t op) {
+    const auto rows = static_cast<int64_t>(layout.rows);
+    const auto columns = static_cast<int64_t>(layout.columns);
+    require(rows >= 0 && columns >= 0 && layout.batch >= 0, "a size is negative");
+    return blas::is_transposing(op) ? algebra::Size{columns, rows, layout.batch}
+                                    : algebra::Size{rows, columns, layout.batch};
+}
+
+/// The operand, without its address, which must have `size` after `op`.
+Matrix describe(const char* name, const Layout& layout, cublasOperation_t op, const algebra::Size& size) {
+    const algebra::Size own = size_of(layout, op);
+    require(own.rows == size.rows && own.columns == size.columns && own.batch == size.batch, name, " is ", own.batch,
+            " of ", own.rows, " by ", own.columns, " and must be ", size.batch, " of ", size.rows, " by ",
+            size.columns);
+    require_support(layout.order == CUBLASLT_ORDER_COL || layout.order == CUBLASLT_ORDER_ROW, "a tiled order");
+    require_support(layout.plane_offset == 0, "a planar complex matrix");
+    const bool by_rows = layout.order == CUBLASLT_ORDER_ROW;
+    require(std::cmp_greater_equal(layout.leading_dimension, by_rows ? layout.columns : layout.rows),
+            "the leading dimension of ", name, " is too small");
+    const Matrix by_columns = {.type = layout.type,
+                               .is_pointer_array = layout.batch_mode == CUBLASLT_BATCH_MODE_POINTER_ARRAY,
+                               .row_step = 1,
+                               .column_step = layout.leading_dimension,
+                               .batch_step = layout.batch_stride};
+    return blas::under(op, by_rows ? by_columns.transposed() : by_columns);
+}
+
+/// A bias or a second result. Its type is D's unless it is given, and must be one that the kernel converts.
+cudaDataType extra_type(int32_t given, const Product& problem) {
+    const cudaDataType fallback = problem.d.type == CUDA_R_8I ? problem.arithmetic : problem.d.type;
+    const cudaDataType type = given == kDefaultType ? fallback : static_cast<cudaDataType>(given);
+    require_support(algebra::arithmetic_type(type) == problem.arithmetic, "this type in an epilogue");
+    return type;
+}
+
+void add_epilogue(Product& problem, const Matmul& matmul) {
+    const unsigned kind = matmul.epilogue & ~CUBLASLT_EPILOGUE_BIAS;
+    switch (kind) {
+    case 0:
+    case CUBLASLT_EPILOGUE_DEFAULT: break;
+    case CUBLASLT_EPILOGUE_RELU: problem.activation = Activation::relu; break;
+    case CUBLASLT_EPILOGUE_GELU:
+    case CUBLASLT_EPILOGUE_GELU_AUX: problem.activation = Activation::gelu; break;
+    default: fail(&Statuses::not_supported, "epilogue ", static_cast<int>(matmul.epilogue), " is not supported");
+    }
+    const bool is_possible = problem.activation == Activation::none || problem.arithmetic == CUDA_R_32F ||
+                             (problem.activation == Activation::relu && problem.arithmetic == CUDA_R_64F);
+    require_support(is_possible, "this activation in ", algebra::name_of(problem.arithmetic));
+
+    if (matmul.epilogue & CUBLASLT_EPILOGUE_BIAS) {
+        problem.bias = {.data = matmul.bias,
+                        .type = extra_type(matmul.bias_type, problem),
+                        .row_step = 1,
+                        .batch_step = matmul.bias_batch_stride};
+    }
+    if (kind == CUBLASLT_EPILOGUE_GELU_AUX) {
+        require(matmul.auxiliary_leading_dimension >= problem.size.rows,
+                "the leading dimension of the auxiliary result is too small");
+        problem.before_activation = {.data = matmul.auxiliary,
+                                     .type = extra_type(matmul.auxiliary_type, problem),
+                                     .row_step = 1,
+                                     .column_step = matmul.auxiliary_leading_dimension,
+                                     .batch_step = matmul.auxiliary_batch_stride};
+    }
+}
+
+void require_precision(cublasComputeType_t compute, cudaDataType scale, cudaDataType a, cudaDataType b, cudaDataType c,
+                       cudaDataType d) {
+    require_support(a == b && c == d, "mixing the types of A and B, or of C and D,");
+    // Exact integer sums may be scaled in floats.
+    const bool is_quantized = d == CUDA_R_8I && blas::scale_type(compute) == CUDA_R_32I;
+    require_support(is_quantized || algebra::real_type(scale) == blas::scale_type(compute),
+                    "this scale type with this compute type");
+    blas::require_known({a, d, scale});
+}
+
+/// All of the problem but its scalars and the addresses of A, B, C and D. Throws unless it can be solved.
+Product plan(const Matmul& matmul, const Layout& a, const Layout& b, const Layout& c, const Layout& d) {
+    require_precision(matmul.compute, matmul.scale, a.type, b.type, c.type, d.type);
+    require_support(
+        matmul.pointer_mode == CUBLASLT_POINTER_MODE_HOST || matmul.pointer_mode == CUBLASLT_POINTER_MODE_DEVICE,
+        "a vector for alpha");
+    require_support(matmul.fill == CUBLAS_FILL_MODE_FULL, "a triangular result");
+    require_support(std::ranges::all_of(matmul.narrow_scales, std::logical_not()), "scaling for 8-bit floats");
+
+    const algebra::Size size = size_of(d, CUBLAS_OP_N);
+    const int64_t depth = size_of(a, matmul.op_a).columns;
+    Product problem = {.size = size,
+                       .depth = depth,
+                       .arithmetic = algebra::arithmetic_type(matmul.scale),
+                       .a = describe("A", a, matmul.op_a, {size.rows, depth, size.batch}),
+                       .b = describe("B", b, matmul.op_b, {depth, size.columns, size.batch}),
+                       .c = describe("C", c, matmul.op_c, size),
+                       .d = describe("D", d, CUBLAS_OP_N, size)};
+    add_epilogue(problem, matmul);
+    return problem;
+}
+
+}  // namespace
+
+void api::cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t description, const void* alpha, const void* a,
+                         cublasLtMatrixLayout_t a_layout, const void* b, cublasLtMatrixLayout_t b_layout,
+                         const void* beta, const void* c, cublasLtMatrixLayout_t c_layout, void* d,
+                         cublasLtMatrixLayout_t d_layout, const cublasLtMatmulAlgo_t*, void*, size_t,
+                         cudaStream_t stream) {
+    require_handle(handle);
+    const Matmul& matmul = contents(description);
+    Product problem = plan(matmul, contents(a_layout), contents(b_layout), contents(c_layout ? c_layout : d_layout),
+                           contents(d_layout));
+    if (problem.size.is_empty()) return;
+    const bool is_on_device = matmul.pointer_mode == CUBLASLT_POINTER_MODE_DEVICE;
+    problem.alpha = algebra::scalar_at(alpha, matmul.scale, is_on_device);
+    problem.beta = algebra::scalar_at(beta, matmul.scale, is_on_device);
+    require(d && ((a && b) || problem.depth == 0) && (c || is_on_device || problem.beta.is_known_zero()),
+            "a matrix is null");
+    require(matmul.bias || !(matmul.epilogue & CUBLASLT_EPILOGUE_BIAS), "the bias is null");
+    problem.a.data = const_cast<void*>(a);
+    problem.b.data = const_cast<void*>(b);
+    problem.c.data = const_cast<void*>(c);
+    problem.d.data = d;
+    algebra::multiply(problem, stream);
+}
+
+void api::cublasLtMatmulAlgoCheck(cublasLtHandle_t handle, cublasLtMatmulDesc_t description, cublasLtMatrixLayout_t a,
+                                  cublasLtMatrixLayout_t b, cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
+                                  const cublasLtMatmulAlgo_t* algorithm, cublasLtMatmulHeuristicResult_t* result) {
+    require_handle(handle);
+    plan(contents(description), contents(a), contents(b), contents(c ? c : d), contents(d));
+    pointee(result) = {.algo = pointee(algorithm), .state = CUBLAS_STATUS_SUCCESS, .wavesCount = 1};
+}
+
+void api::cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtMatmulDesc_t description,
+                                         cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b, cublasLtMatrixLayout_t c,
+                                         cublasLtMatrixLayout_t d, cublasLtMatmulPreference_t preference, int wanted,
+                                         cublasLtMatmulHeuristicResult_t* results, int* found) {
+    pointee(found) = 0;
+    require(preference != nullptr && wanted > 0, "there is no preference, or no room for a result");
+    const cublasLtMatmulAlgo_t algorithm = {};
+    api::cublasLtMatmulAlgoCheck(handle, description, a, b, c, d, &algorithm, results);
+    *found = 1;
+}
+
+void api::cublasLtMatmulAlgoGetIds(cublasLtHandle_t handle, cublasComputeType_t compute, cudaDataType_t scale,
+                                   cudaDataType_t a, cudaDataType_t b, cudaDataType_t c, cudaDataType_t d, int wanted,
+                                   int* ids, int* found) {
+    require_handle(handle);
+    pointee(found) = 0;
+    require(wanted > 0, "there is no room for a result");
+    require_precision(compute, scale, a, b, c, d);
+    pointee(ids) = kAlgorithmId;
+    *found = 1;
+}
+
+void api::cublasLtMatmulAlgoInit(cublasLtHandle_t handle, cublasComputeType_t compute, cudaDataType_t scale,
+                                 cudaDataType_t a, cudaDataType_t b, cudaDataType_t c, cudaDataType_t d, int id,
+                                 cublasLtMatmulAlgo_t* algorithm) {
+    require_handle(handle);
+    require(id == kAlgorithmId, "there is no algorithm ", id);
+    require_precision(compute, scale, a, b, c, d);
+    pointee(algorithm) = {};
+}
+
+}  // namespace zluda::libraries::blaslt

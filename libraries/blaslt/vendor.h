@@ -1,0 +1,14 @@
+#pragma once
+
+#include "format/headers/blaslt.h"
+#include "libraries/frame/boundary.h"
+
+namespace zluda::libraries::blaslt {
+
+constexpr Statuses kStatuses = {.invalid_value = CUBLAS_STATUS_INVALID_VALUE,
+                                .not_supported = CUBLAS_STATUS_NOT_SUPPORTED,
+                                .out_of_memory = CUBLAS_STATUS_ALLOC_FAILED,
+                                .driver_failure = CUBLAS_STATUS_EXECUTION_FAILED,
+                                .internal_error = CUBLAS_STATUS_INTERNAL_ERROR};
+
+}  // namespace zluda::libraries::blaslt
