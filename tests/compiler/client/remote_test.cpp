@@ -64,6 +64,12 @@ TEST(Remote, StaysWarmAndCarriesLargeMessages) {
     EXPECT_EQ(ask("pid"), pid);
 }
 
+TEST(Remote, SharesTheProgramsSessionButNotItsProcessGroup) {
+    const pid_t pid = std::stoi(ask("pid"));
+    EXPECT_EQ(getsid(pid), getsid(0));
+    EXPECT_NE(getpgid(pid), getpgid(0));
+}
+
 TEST(Remote, ACrashFailsOneRequestAndSaysWhy) {
     EXPECT_EQ(failure_of(kCompiler, {.kernels = {"crash"}}),
               "the compiler crashed on the kernel crash. Please report this, with the PTX.\nLLVM ERROR: out of luck\n");
