@@ -145,6 +145,7 @@ int main() try {
     compare_launches(streams);
     compare_copies(streams);
     compare_records(streams);
+    check(hip::StreamDestroy(streams.direct));
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
