@@ -34,7 +34,7 @@ void Context::use_current_if_any() {
     if (this_thread.context != nullptr) usable();
 }
 
-void Context::use() {
+void Context::prepare_or_refuse() {
     require(is_active_, CUDA_ERROR_CONTEXT_IS_DESTROYED, "the context is destroyed");
     require(!this_thread.in_host_function, CUDA_ERROR_NOT_PERMITTED, "a host function must not call CUDA");
     device_.bind();

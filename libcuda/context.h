@@ -10,6 +10,7 @@
 #include "libcuda/object.h"
 #include "libcuda/stream/stream_set.h"
 #include "libcuda/texture/descriptor_pool.h"
+#include "libcuda/thread_state.h"
 
 namespace zluda::driver {
 
@@ -46,7 +47,12 @@ public:
     static void use_current_if_any();
 
     /// Binds the device. Throws the sticky error, if there is one.
-    void use();
+    void use() {
+        const ThreadState& thread = this_thread;
+        const bool is_ready = is_active_ && !thread.in_host_function && thread.hip_device == device_.ordinal() &&
+                              home().error_ == CUDA_SUCCESS && !runtime().has_fault();
+        if (!is_ready) prepare_or_refuse();
+    }
 
     void activate();
     /// Waits for all work, then frees all that the context owns.
@@ -91,6 +97,7 @@ public:
     void note_wait_result(hip::Error result) noexcept;
 
 private:
+    void prepare_or_refuse();
     [[noreturn]] void report_fault();
 
     Device& device_;

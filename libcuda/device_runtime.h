@@ -35,6 +35,10 @@ public:
 
     /// What a kernel has reported, else CUDA_SUCCESS. Reads only host memory.
     CUresult fault() const noexcept;
+    bool has_fault() const noexcept {
+        abi::Status* status = status_.load(std::memory_order_acquire);
+        return status != nullptr && std::atomic_ref(status->fault).load(std::memory_order_relaxed) != abi::Fault::none;
+    }
 
     uint64_t next_launch_number() { return ++launches_; }
 

@@ -31,10 +31,10 @@ struct alignas(64) CallCounter {
 CallCounter call_counters[32];
 
 std::atomic<int>& counter_of_this_thread() {
-    static std::atomic<unsigned> threads_seen;
-    unsigned& number = this_thread.call_counter;
-    if (number == 0) number = threads_seen++ % std::size(call_counters) + 1;
-    return call_counters[number - 1].calls;
+    // Hashing the thread's pointer is cheaper than a thread-local variable of a shared library.
+    constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+    const uint64_t hash = reinterpret_cast<uint64_t>(__builtin_thread_pointer()) * kGoldenRatio;
+    return call_counters[(hash >> 32) % std::size(call_counters)].calls;
 }
 
 [[noreturn]] void fail_in(Phase now) {

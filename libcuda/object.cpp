@@ -5,21 +5,7 @@
 namespace zluda::driver {
 namespace {
 
-// A handle looks like an aligned address in user space, since programs keep their own bits in pointers.
-constexpr unsigned kAlignmentBits = 4;
-constexpr unsigned kIndexBits = 24;
-constexpr unsigned kGenerationBits = 19;
-constexpr uint32_t kSlotsPerChunk = 4096;
-
-struct Slot {
-    std::atomic<uint64_t> number;  ///< 0 while it is free.
-    std::atomic<Object*> object;
-    std::atomic<const void*> type;
-    uint32_t uses;
-};
-
-// Chunks never move or go, which is why readers need no lock.
-std::atomic<Slot*> chunks[(1 << kIndexBits) / kSlotsPerChunk];
+using namespace handle_table;
 
 struct FreeSlots {
     std::mutex mutex;
@@ -30,13 +16,6 @@ struct FreeSlots {
 FreeSlots& free_slots() {
     static FreeSlots& instance = *new FreeSlots;
     return instance;
-}
-
-uint32_t index_of(uint64_t number) { return (number >> kAlignmentBits) % (1 << kIndexBits); }
-
-Slot* slot_at(uint32_t index) {
-    Slot* chunk = chunks[index / kSlotsPerChunk].load(std::memory_order_acquire);
-    return chunk != nullptr ? &chunk[index % kSlotsPerChunk] : nullptr;
 }
 
 uint32_t take_slot() {
@@ -69,14 +48,6 @@ void Object::retire() {
     slot_at(index_of(number_))->number = 0;
     const std::lock_guard lock(free_slots().mutex);
     free_slots().released.push_back(index_of(number_));
-}
-
-Object* Object::look_up(uint64_t number, const void* type) noexcept {
-    const Slot* slot = slot_at(index_of(number));
-    if (slot == nullptr || number == 0) return nullptr;
-    // The number goes last: if it still matches, the other two were not yet those of a later object.
-    Object* object = slot->object;
-    return slot->type == type && slot->number == number ? object : nullptr;
 }
 
 void Owner::adopt(std::shared_ptr<Object> object) {

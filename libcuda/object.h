@@ -14,6 +14,44 @@
 
 namespace zluda::driver {
 
+class Object;
+
+namespace handle_table {
+
+// A handle looks like an aligned address in user space, since programs keep their own bits in pointers.
+inline constexpr unsigned kAlignmentBits = 4;
+inline constexpr unsigned kIndexBits = 24;
+inline constexpr unsigned kGenerationBits = 19;
+inline constexpr uint32_t kSlotsPerChunk = 4096;
+
+struct Slot {
+    std::atomic<uint64_t> number;  ///< 0 while it is free.
+    std::atomic<Object*> object;
+    std::atomic<const void*> type;
+    uint32_t uses;
+};
+
+// Chunks never move or go, which is why readers need no lock.
+inline std::atomic<Slot*> chunks[(1 << kIndexBits) / kSlotsPerChunk];
+
+inline uint32_t index_of(uint64_t number) { return (number >> kAlignmentBits) % (1 << kIndexBits); }
+
+inline Slot* slot_at(uint32_t index) {
+    Slot* chunk = chunks[index / kSlotsPerChunk].load(std::memory_order_acquire);
+    return chunk != nullptr ? &chunk[index % kSlotsPerChunk] : nullptr;
+}
+
+/// Null unless `number` is the live handle of an object of this type.
+inline Object* look_up(uint64_t number, const void* type) noexcept {
+    const Slot* slot = slot_at(index_of(number));
+    if (slot == nullptr || number == 0) return nullptr;
+    // The number goes last: if it still matches, the other two were not yet those of a later object.
+    Object* object = slot->object;
+    return slot->type == type && slot->number == number ? object : nullptr;
+}
+
+}  // namespace handle_table
+
 class Object : public std::enable_shared_from_this<Object> {
 public:
     Object(const Object&) = delete;
@@ -27,9 +65,6 @@ public:
 protected:
     explicit Object(const void* type);
 
-    /// Takes no lock. Null unless `number` is the live handle of an object of this type.
-    static Object* look_up(uint64_t number, const void* type) noexcept;
-
     uint64_t number() const { return number_; }
 
 private:
@@ -42,7 +77,7 @@ template <typename Derived, typename Handle, CUresult kRefusal = CUDA_ERROR_INVA
 class ObjectWithHandle : public Object {
 public:
     static Derived* find(Handle handle) noexcept {
-        return static_cast<Derived*>(look_up(std::bit_cast<uint64_t>(handle), &type_tag_));
+        return static_cast<Derived*>(handle_table::look_up(std::bit_cast<uint64_t>(handle), &type_tag_));
     }
 
     static Derived& from(Handle handle) {

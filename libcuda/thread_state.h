@@ -26,7 +26,6 @@ struct ThreadState {
     bool default_stream_is_own = false;
     bool in_host_function = false;
 
-    unsigned call_counter = 0;  ///< One more than the index of this thread's counter; see Call.
     Belongings* allocated_belongings = nullptr;
 };
 

@@ -34,7 +34,6 @@ AllocationMap& allocations() {
 }
 
 std::atomic<uint64_t> map_version;
-std::atomic<bool> remote_memory_exists;
 
 }  // namespace
 
@@ -115,13 +114,17 @@ Region region_of(CUdeviceptr address, size_t size, CUmemAccess_flags rights) {
     return first;
 }
 
+[[gnu::flatten]] bool are_plainly_allocated(CUdeviceptr first, CUdeviceptr second, size_t size) {
+    const auto holds = [size](CUdeviceptr address) {
+        const Region region = region_at(address);
+        return region.is_known() && region.kind <= MemoryKind::pooled && size <= region.base + region.size - address;
+    };
+    return holds(first) && holds(second);
+}
+
 bool overlaps_allocation(CUdeviceptr address, size_t size) {
     const Region region = region_at(address);
     return region.is_known() || !region.contains(address + size - 1);
 }
-
-bool has_remote_memory() noexcept { return remote_memory_exists.load(std::memory_order_relaxed); }
-
-void note_remote_memory() noexcept { remote_memory_exists = true; }
 
 }  // namespace zluda::driver

@@ -2,6 +2,7 @@
 // reads it, so every address is looked up here first.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -87,8 +88,11 @@ Region region_of(CUdeviceptr address, size_t size, CUmemAccess_flags rights = CU
 
 bool overlaps_allocation(CUdeviceptr address, size_t size);
 
+/// Whether each range lies in one allocation that any device may read and write.
+bool are_plainly_allocated(CUdeviceptr first, CUdeviceptr second, size_t size);
+
 /// Whether kernels may be given memory that is not their own device's; see compiler::Options::host_atomics.
-bool has_remote_memory() noexcept;
-void note_remote_memory() noexcept;
+inline std::atomic<bool> has_remote_memory;
+inline void note_remote_memory() { has_remote_memory = true; }
 
 }  // namespace zluda::driver

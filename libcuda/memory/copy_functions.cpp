@@ -13,6 +13,17 @@ constexpr CUmemorytype kHost = CU_MEMORYTYPE_HOST;
 constexpr CUmemorytype kDevice = CU_MEMORYTYPE_DEVICE;
 constexpr CUmemorytype kUnified = CU_MEMORYTYPE_UNIFIED;
 
+/// Most copies are between two allocations, and need none of what the general case works out.
+void copy_linear_async(CUstream handle, CUmemorytype target_type, CUdeviceptr target, CUmemorytype source_type,
+                       CUdeviceptr source, size_t size) {
+    Stream& stream = Stream::from(handle);
+    if (size > 0 && stream.capture() == nullptr && are_plainly_allocated(target, source, size)) {
+        return check(
+            hip::MemcpyAsync(to_pointer(target), to_pointer(source), size, hip::CopyKind::inferred, stream.submit()));
+    }
+    copy_async(stream, linear_copy(target_type, target, source_type, source, size));
+}
+
 Copy from_2d(const CUDA_MEMCPY2D& flat) {
     return {.srcXInBytes = flat.srcXInBytes,
             .srcY = flat.srcY,
@@ -137,7 +148,7 @@ void api::cuMemcpy(CUdeviceptr target, CUdeviceptr source, size_t size) {
 }
 
 void api::cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t size, CUstream stream) {
-    copy_async(Stream::from(stream), linear_copy(kUnified, target, kUnified, source, size));
+    copy_linear_async(stream, kUnified, target, kUnified, source, size);
 }
 
 void api::cuMemcpyHtoD_v2(CUdeviceptr target, const void* source, size_t size) {
@@ -145,7 +156,7 @@ void api::cuMemcpyHtoD_v2(CUdeviceptr target, const void* source, size_t size) {
 }
 
 void api::cuMemcpyHtoDAsync_v2(CUdeviceptr target, const void* source, size_t size, CUstream stream) {
-    copy_async(Stream::from(stream), linear_copy(kDevice, target, kHost, to_address(source), size));
+    copy_linear_async(stream, kDevice, target, kHost, to_address(source), size);
 }
 
 void api::cuMemcpyDtoH_v2(void* target, CUdeviceptr source, size_t size) {
@@ -153,7 +164,7 @@ void api::cuMemcpyDtoH_v2(void* target, CUdeviceptr source, size_t size) {
 }
 
 void api::cuMemcpyDtoHAsync_v2(void* target, CUdeviceptr source, size_t size, CUstream stream) {
-    copy_async(Stream::from(stream), linear_copy(kHost, to_address(target), kDevice, source, size));
+    copy_linear_async(stream, kHost, to_address(target), kDevice, source, size);
 }
 
 void api::cuMemcpyDtoD_v2(CUdeviceptr target, CUdeviceptr source, size_t size) {
@@ -161,7 +172,7 @@ void api::cuMemcpyDtoD_v2(CUdeviceptr target, CUdeviceptr source, size_t size) {
 }
 
 void api::cuMemcpyDtoDAsync_v2(CUdeviceptr target, CUdeviceptr source, size_t size, CUstream stream) {
-    copy_async(Stream::from(stream), linear_copy(kDevice, target, kDevice, source, size));
+    copy_linear_async(stream, kDevice, target, kDevice, source, size);
 }
 
 void api::cuMemcpy2D_v2(const CUDA_MEMCPY2D* copy) { copy_and_wait(from_2d(deref(copy))); }

@@ -57,9 +57,9 @@ Function& Function::usable(CUfunction handle) {
     return function;
 }
 
-const compiler::KernelTraits& Function::traits() {
-    if (traits_.load(std::memory_order_acquire) == nullptr) traits_ = &kernel_.traits(module_.context().device());
-    return *traits_.load(std::memory_order_acquire);
+const compiler::KernelTraits& Function::first_traits() {
+    traits_ = &kernel_.traits(module_.context().device());
+    return *traits_;
 }
 
 int Function::max_dynamic_shared_bytes() {

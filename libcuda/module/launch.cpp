@@ -61,7 +61,7 @@ void dispatch(hip::Stream queue, const LoadedKernel& code, const KernelLaunch& l
                                   launch.shared_bytes, queue, nullptr, extra));
 }
 
-void launch_on(CUstream stream_handle, CUfunction function, KernelLaunch launch, void** extra) {
+[[gnu::flatten]] void launch_on(CUstream stream_handle, CUfunction function, KernelLaunch&& launch, void** extra) {
     Stream& stream = Stream::from(stream_handle);
     launch.function = &Function::in_context(function, stream.context());
     read_extra(launch, extra);
@@ -94,7 +94,7 @@ CUevent read_attribute(const CUlaunchAttribute& attribute, KernelLaunch& launch)
 }  // namespace
 
 Variant variant_for_block(unsigned width) {
-    return (has_remote_memory() ? kHostAtomics : 0) | (width % kWarpSize != 0 ? kRaggedWarps : 0);
+    return (has_remote_memory ? kHostAtomics : 0) | (width % kWarpSize != 0 ? kRaggedWarps : 0);
 }
 
 void read_extra(KernelLaunch& launch, void** extra) {
@@ -116,14 +116,20 @@ void read_extra(KernelLaunch& launch, void** extra) {
 
 void pack_parameters(const KernelLaunch& launch, std::byte* block) {
     const compiler::KernelInfo& info = launch.function->info();
-    std::fill_n(block, info.parameter_bytes, std::byte{});
     if (launch.parameters == nullptr) {
+        std::fill_n(block, info.parameter_bytes, std::byte{});
         std::copy_n(launch.packed_parameters.data(),
                     std::min<size_t>(launch.packed_parameters.size(), info.parameter_bytes), block);
         return;
     }
     for (size_t index = 0; index < info.parameters.size(); ++index) {
-        std::memcpy(block + info.parameters[index].offset, launch.parameters[index], info.parameters[index].size);
+        const auto [offset, size] = info.parameters[index];
+        // With a constant size, the usual copies are one instruction each instead of a call.
+        switch (size) {
+        case 4: std::memcpy(block + offset, launch.parameters[index], 4); break;
+        case 8: std::memcpy(block + offset, launch.parameters[index], 8); break;
+        default: std::memcpy(block + offset, launch.parameters[index], size);
+        }
     }
 }
 
@@ -141,7 +147,8 @@ void validate(const KernelLaunch& launch) {
     require(info.parameter_bytes <= kMostParameterBytes, "the parameters exceed 32764 bytes");
     require(launch.block.volume() <= function.traits().max_threads, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
             "the block needs too many registers");
-    if (const unsigned most = function.max_dynamic_shared_bytes(); launch.shared_bytes > most) {
+    if (const unsigned most = launch.shared_bytes > 0 ? function.max_dynamic_shared_bytes() : 0;
+        launch.shared_bytes > most) {
         fail(CUDA_ERROR_INVALID_VALUE,
              concat(info.name, " is allowed ", most, " bytes of dynamic shared memory, not ", launch.shared_bytes));
     }
@@ -212,7 +219,7 @@ void api::cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, vo
                         .parameters = parameters,
                         .attributes = {config->attrs, config->numAttrs}};
     for (const CUlaunchAttribute& attribute : launch.attributes) read_attribute(attribute, launch);
-    launch_on(config->hStream, function, launch, extra);
+    launch_on(config->hStream, function, KernelLaunch(launch), extra);
     for (const CUlaunchAttribute& attribute : launch.attributes) {
         if (const CUevent event = read_attribute(attribute, launch)) api::cuEventRecord(event, config->hStream);
     }

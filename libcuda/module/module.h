@@ -45,7 +45,10 @@ public:
     }
 
     /// What holds for every variant. Compiles at the first call, but loads nothing.
-    const compiler::KernelTraits& traits();
+    const compiler::KernelTraits& traits() {
+        const compiler::KernelTraits* known = traits_.load(std::memory_order_acquire);
+        return known != nullptr ? *known : first_traits();
+    }
     int max_dynamic_shared_bytes();
     unsigned max_threads();
 
@@ -55,6 +58,7 @@ public:
 
 private:
     const LoadedKernel& load(Variant variant);
+    const compiler::KernelTraits& first_traits();
 
     Module& module_;
     Kernel& kernel_;

@@ -63,7 +63,8 @@ void preload(const KernelLaunch& launch);
 /// Takes the parameters from the `extra` argument of cuLaunchKernel, which may be null.
 void read_extra(KernelLaunch& launch, void** extra);
 
-/// Writes the kernel's parameter block, of KernelInfo::parameter_bytes.
+/// Writes the kernel's parameter block, of KernelInfo::parameter_bytes. The gaps between parameters may stay as they
+/// are.
 void pack_parameters(const KernelLaunch& launch, std::byte* block);
 
 }  // namespace zluda::driver
