@@ -195,9 +195,8 @@ void reshape_value(Operand& operand, const Expectation& expected, Arena& arena) 
         if (operand.kind == Kind::vector) operand = operand.elements[0];
     } else if (operand.kind != Kind::vector) {
         const unsigned width = whole_vector_width(operand);
-        std::vector<Operand> elements;
-        for (unsigned index = 0; index < width; ++index)
-            elements.push_back(width > 1 ? component(operand, index) : operand);
+        std::vector<Operand> elements(width, operand);
+        for (unsigned index = 0; width > 1 && index < width; ++index) elements[index] = component(operand, index);
         operand = {.kind = Kind::vector, .location = operand.location, .elements = arena.copy<Operand>(elements)};
     }
 }

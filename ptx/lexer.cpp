@@ -70,7 +70,7 @@ Token Lexer::take() {
 
 Token Lexer::take_mnemonic() {
     skip_dotted_words(true);
-    token_.text = {token_.text.data(), next_};
+    token_.text = {begin_ + token_.location, next_};
     return take();
 }
 

@@ -1,6 +1,5 @@
 #include "compiler/client/wire.h"
 
-#include <cstring>
 #include <type_traits>
 
 namespace zluda::compiler {
@@ -116,7 +115,7 @@ private:
     template <typename Value>
     void read(Value& value) {
         if constexpr (std::is_scalar_v<Value>) {
-            std::memcpy(&value, take(sizeof value).data(), sizeof value);
+            take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
         } else if constexpr (std::is_same_v<Value, std::string>) {
             value = take(next<uint64_t>());
         } else if constexpr (requires { value.size(); }) {
