@@ -1,7 +1,6 @@
 #include "softgpu/executor/executor.h"
 
 #include <cstdlib>
-#include <stdexcept>
 
 #include "softgpu/executor/runtime/thread_pool.h"
 #include "support/environment.h"
@@ -53,7 +52,6 @@ Options Options::from_environment() {
 
 std::unique_ptr<Executor> Executor::create(std::string_view processor, const AddressSpace& memory,
                                            const Options& options) {
-    if (processor != "gfx1100") throw std::invalid_argument(concat("the software GPU runs gfx1100, not ", processor));
     return std::make_unique<Interpreter>(processor, memory, options);
 }
 

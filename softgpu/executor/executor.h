@@ -78,7 +78,7 @@ struct Options {
 /// One GPU. Thread-safe: each queue's thread calls run(), and dispatches of different queues make progress together.
 class Executor {
 public:
-    /// `processor` is "gfx1100". Throws std::invalid_argument for one that cannot be executed.
+    /// `processor` is like "gfx1100". Throws std::invalid_argument for one that cannot be executed.
     static std::unique_ptr<Executor> create(std::string_view processor, const AddressSpace& memory,
                                             const Options& options);
     virtual ~Executor() = default;

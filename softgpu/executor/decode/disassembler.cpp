@@ -10,17 +10,16 @@
 
 namespace zluda::softgpu {
 
-Disassembler::Disassembler(const std::string& processor) {
+Disassembler::Disassembler(const Processor& processor) {
     static std::once_flag registered;
     std::call_once(registered, [] {
         LLVMInitializeAMDGPUTargetInfo();
         LLVMInitializeAMDGPUTargetMC();
         LLVMInitializeAMDGPUDisassembler();
     });
-    // The "true16" syntax names the half of a register that a 16-bit operand is in. The encodings are the same.
-    context_ = LLVMCreateDisasmCPUFeatures("amdgcn-amd-amdhsa", processor.c_str(), "+wavefrontsize32,+real-true16",
+    context_ = LLVMCreateDisasmCPUFeatures("amdgcn-amd-amdhsa", std::string(processor.name).c_str(), processor.features,
                                            nullptr, 0, nullptr, nullptr);
-    if (!context_) throw std::invalid_argument(concat("LLVM cannot disassemble for ", processor));
+    if (!context_) throw std::invalid_argument(concat("LLVM cannot disassemble for ", processor.name));
 }
 
 Disassembler::~Disassembler() { LLVMDisasmDispose(context_); }

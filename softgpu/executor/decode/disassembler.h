@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "softgpu/executor/decode/processor.h"
+
 namespace zluda::softgpu {
 
 struct Disassembly {
@@ -16,7 +18,7 @@ struct Disassembly {
 
 class Disassembler {
 public:
-    explicit Disassembler(const std::string& processor);
+    explicit Disassembler(const Processor& processor);
     ~Disassembler();
     Disassembler(const Disassembler&) = delete;
     Disassembler& operator=(const Disassembler&) = delete;

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "softgpu/executor/decode/dialect.h"
 #include "support/text.h"
 
 namespace zluda::softgpu {
@@ -29,6 +30,10 @@ constexpr std::pair<std::string_view, Operand> kNamedOperands[] = {
     {"exec", {.kind = Kind::scalar, .index = kExec, .count = 2}},
     {"exec_lo", {.kind = Kind::scalar, .index = kExec}},
     {"exec_hi", {.kind = Kind::scalar, .index = kExec + 1}},
+    // Scratch needs no setting up here.
+    {"flat_scratch", {.kind = Kind::null}},
+    {"flat_scratch_lo", {.kind = Kind::null}},
+    {"flat_scratch_hi", {.kind = Kind::null}},
     {"m0", {.kind = Kind::scalar, .index = kM0}},
     {"src_scc", {.kind = Kind::scalar, .index = kScc}},
     {"src_shared_base", {.kind = Kind::integer, .value = kSharedAperture}},
@@ -72,15 +77,22 @@ std::vector<std::string_view> split(std::string_view text) {
 
 /// "v3", "v3.h", "s[4:7]"
 std::optional<Operand> parse_register(std::string_view text) {
-    if (text.size() < 2 || (text[0] != 'v' && text[0] != 's')) return std::nullopt;
-    Operand operand{.kind = text[0] == 'v' ? Kind::vector : Kind::scalar};
-    text.remove_prefix(1);
+    constexpr std::pair<std::string_view, Operand> kFiles[] = {
+        {"v", {.kind = Kind::vector}},
+        {"s", {.kind = Kind::scalar}},
+        {"a", {.kind = Kind::vector, .index = kFirstAccumulator}},
+        {"ttmp", {.kind = Kind::scalar, .index = kTrapTemporaries}},
+    };
+    const auto* file =
+        std::ranges::find_if(kFiles, [&](const auto& candidate) { return strip(text, candidate.first); });
+    if (file == std::end(kFiles)) return std::nullopt;
+    Operand operand = file->second;
     if (strip(text, "", ".l")) operand.part = Operand::Part::low;
     if (strip(text, "", ".h")) operand.part = Operand::Part::high;
     const bool range = strip(text, "[", "]");
     if (text.empty() || !is_digit(text[0])) return std::nullopt;
-    operand.index = u16(parse_integer(text));
-    if (range) operand.count = u16(parse_integer(text.substr(text.find(':') + 1)) - operand.index + 1);
+    operand.index += parse_integer(text);
+    if (range) operand.count = u16(parse_integer(text.substr(text.find(':') + 1)) - parse_integer(text) + 1);
     return operand;
 }
 
@@ -96,6 +108,7 @@ std::optional<Operand> parse_constant(std::string_view text) {
 
 std::optional<Operand> parse_operand(std::string_view text) {
     if (auto constant = parse_constant(text)) return constant;
+    const bool sign_extend = strip(text, "sext(", ")");
     const bool negate = strip(text, "-") || strip(text, "neg(", ")");
     const bool absolute = text.size() > 2 && strip(text, "|", "|");
     std::optional<Operand> operand = parse_register(text);
@@ -104,9 +117,10 @@ std::optional<Operand> parse_operand(std::string_view text) {
         if (!operand && text == name) operand = named;
     }
     if (operand) {
+        operand->sign_extend = sign_extend;
         operand->negate = negate;
         operand->absolute = absolute;
-    } else if (text.starts_with("ttmp") || text.starts_with("src_") || text.starts_with("sext(")) {
+    } else if (text.starts_with("src_") || text.starts_with("xnack_mask")) {
         unsupported(concat("the operand ", text, " is not supported"));
     }
     return operand;
@@ -118,6 +132,7 @@ Modifier parse_modifier(std::string_view text) {
     if (end == std::string_view::npos) return modifier;
     text.remove_prefix(end);
     strip(text, ":");
+    modifier.text = text;
     if (!strip(text, "[", "]")) strip(text, "(", ")");
     for (const std::string_view element : split(text)) modifier.values.push_back(parse_integer(element));
     return modifier;
@@ -127,7 +142,7 @@ Instruction parse_one(std::string_view text, std::string_view bytes) {
     const std::vector<std::string_view> tokens = split(text);
     Instruction instruction{.mnemonic = tokens.at(0)};
     instruction.dpp = text.find("row_mask:") != std::string_view::npos || text.find("dpp8:") != std::string_view::npos;
-    strip(instruction.mnemonic, "", "_dpp");
+    if (!strip(instruction.mnemonic, "", "_dpp")) strip(instruction.mnemonic, "", "_sdwa");
     if (!strip(instruction.mnemonic, "", "_e32")) strip(instruction.mnemonic, "", "_e64");
     std::memcpy(&instruction.immediate, bytes.data(), sizeof instruction.immediate);
 
@@ -160,12 +175,22 @@ const Modifier* Instruction::find(std::string_view modifier) const {
     return found == modifiers.end() ? nullptr : &*found;
 }
 
+void Instruction::rename(std::string name) {
+    new_name = std::make_shared<const std::string>(std::move(name));
+    mnemonic = *new_name;
+}
+
+std::string_view Instruction::text_of(std::string_view modifier) const {
+    const Modifier* found = find(modifier);
+    return found ? found->text : "";
+}
+
 i64 Instruction::value(std::string_view modifier, i64 absent, size_t element) const {
     const Modifier* found = find(modifier);
     return found && element < found->values.size() ? found->values[element] : absent;
 }
 
-std::vector<Instruction> parse(const Disassembly& disassembly) {
+std::vector<Instruction> parse(const Disassembly& disassembly, Family family) {
     const std::string_view text = disassembly.text;
     // LLVM prints what it finds wrong with an operand as a comment.
     if (text.find("/*") != std::string_view::npos) unsupported("an operand is invalid");
@@ -173,6 +198,7 @@ std::vector<Instruction> parse(const Disassembly& disassembly) {
     std::vector<Instruction> parts;
     parts.push_back(parse_one(text.substr(0, separator), disassembly.bytes));
     if (separator != std::string_view::npos) parts.push_back(parse_one(text.substr(separator + 2), disassembly.bytes));
+    for (Instruction& part : parts) normalise(part, family);
     return parts;
 }
 

@@ -2,6 +2,7 @@
 // which cannot be said of the encodings or of LLVM's operand lists.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -20,7 +21,8 @@ struct InlineFloat {
 };
 
 struct Operand {
-    /// A temporary is a vector register that the translator has put in the place of the real operand.
+    /// A temporary is a vector register that the translator has put in the place of the real operand. If
+    /// its count is 2, the second is for lanes 32 to 63.
     enum class Kind : u8 { off, vector, temporary, scalar, null, integer, literal, inline_float };
     enum class Part : u8 { whole, low, high };
 
@@ -28,6 +30,7 @@ struct Operand {
     Part part = Part::whole;
     bool negate = false;
     bool absolute = false;
+    bool sign_extend = false;
     u16 index = 0;
     u16 count = 1;  ///< Of registers.
     i64 value = 0;
@@ -37,7 +40,16 @@ struct Operand {
 /// "glc", "offset:16", "op_sel:[0,1]" or "vmcnt(0)".
 struct Modifier {
     std::string_view name;
+    std::string_view text;  ///< What follows the colon.
     std::vector<i64> values;
+};
+
+/// What the cache bits of a memory instruction tell us.
+struct Caching {
+    bool fresh = false;  ///< A load passes the caches; an atomic returns the old value.
+    /// Compilers merge neighbouring accesses into wide ones that need not be aligned, but never ones like this.
+    bool is_volatile = false;
+    bool any_atomic_reaches_host = false;
 };
 
 /// Points into the Disassembly that it was parsed from.
@@ -47,6 +59,12 @@ struct Instruction {
     std::vector<Modifier> modifiers;
     u16 immediate = 0;  ///< The 16-bit field that is printed symbolically: hwreg(...), sendmsg(...), swizzle(...).
     bool dpp = false;
+    bool clears_upper_half = false;  ///< Of the destination, if the result has 16 bits.
+    Caching caching;
+    std::shared_ptr<const std::string> new_name;  ///< Holds the mnemonic after rename().
+
+    void rename(std::string name);
+    std::string_view text_of(std::string_view modifier) const;
 
     const Operand& operand(size_t number) const;
     const Modifier* find(std::string_view modifier) const;
@@ -55,7 +73,7 @@ struct Instruction {
 };
 
 /// One instruction, or the two of a dual-issue pair. Throws WaveFault for an operand that we do not model.
-std::vector<Instruction> parse(const Disassembly& disassembly);
+std::vector<Instruction> parse(const Disassembly& disassembly, Family family);
 
 /// Refuses the instruction that is being translated.
 [[noreturn]] void unsupported(std::string cause);

@@ -16,18 +16,18 @@ struct Class {
 
 /// The first class that matches counts.
 constexpr std::array<Class, 12> kClasses = {{
-    {"global", {"global_"}},
+    {"global", {"global_load", "global_store", "global_atomic"}},
     {"flat", {"flat_"}},
-    {"scratch", {"scratch_"}},
+    {"scratch", {"scratch_", "buffer_load_", "buffer_store_"}},
     {"lds", {"ds_"}},
     {"scalar_memory", {"s_load_", "s_buffer_load_"}},
     {"waits", {"s_wait"}},
     {"hints", {"s_delay_alu", "s_nop", "s_clause", "s_set_inst_prefetch", "v_nop"}},
     {"mode_switches", {"s_round_mode", "s_denorm_mode", "s_setreg_"}},
     {"branches", {"s_branch", "s_cbranch_", "s_setpc_", "s_swappc_", "s_call_"}},
-    {"matrix", {"v_wmma_"}},
+    {"matrix", {"v_wmma_", "v_mfma_"}},
     {"vector", {"v_"}},
-    {"scalar", {"s_", "buffer_gl"}},
+    {"scalar", {"s_", "buffer_", "global_"}},
 }};
 
 std::string quoted(std::string_view text) {

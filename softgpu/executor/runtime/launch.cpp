@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "softgpu/executor/semantics/memory.h"
 #include "support/text.h"
 
 namespace zluda::softgpu {
@@ -18,19 +19,19 @@ constexpr u32 kLargestLds = 64 * 1024;
 constexpr u32 kLargestScratch = 256 * 1024;
 constexpr u32 kLdsGranule = 512;
 constexpr u32 kRegisterGranule = 8;
+/// A kernel with preloaded arguments begins with this much code for firmware that cannot preload.
+constexpr u32 kPreloadPrologueBytes = 256;
 
 u32 field(u32 word, u32 mask) { return (word & mask) >> std::countr_zero(mask); }
 
 u32 round_up(u32 value, u32 granule) { return (value + granule - 1) / granule * granule; }
 
-kernel_descriptor_t read_descriptor(const AddressSpace& memory, u64 address) {
-    kernel_descriptor_t descriptor{};
+void read_memory(const AddressSpace& memory, u64 address, void* to, size_t size, std::string_view what) {
     const std::optional<Region> region = memory.find(address);
-    if (!region || address - region->begin + sizeof descriptor > region->size) {
-        throw WaveFault{Fault::Kind::illegal_address, concat("there is no kernel descriptor at ", Hex{address})};
+    if (!region || address - region->begin + size > region->size) {
+        throw WaveFault{Fault::Kind::illegal_address, concat("there is no ", what, " at ", Hex{address})};
     }
-    std::memcpy(&descriptor, region->host + (address - region->begin), sizeof descriptor);
-    return descriptor;
+    std::memcpy(to, region->host + (address - region->begin), size);
 }
 
 u32 initial_mode(u32 resources) {
@@ -48,12 +49,12 @@ std::string to_text(const Dim3& id) { return concat("(", id[0], ",", id[1], ",",
 }  // namespace
 
 Launch::Launch(const Dispatch& dispatch, const AddressSpace& memory, const Options& options)
-    : dispatch_(dispatch), code_(static_cast<TranslatedCode&>(*dispatch.code)) {
-    const kernel_descriptor_t descriptor = read_descriptor(memory, dispatch.kernel_descriptor);
-    if (!(descriptor.kernel_code_properties & KERNEL_CODE_PROPERTY_ENABLE_WAVEFRONT_SIZE32)) {
-        unsupported("it is built for 64-lane waves");
-    }
-    const GroupShape whole{.size = dispatch.workgroup};
+    : dispatch_(dispatch), code_(static_cast<TranslatedCode&>(*dispatch.code)), processor_(code_.processor()) {
+    kernel_descriptor_t descriptor{};
+    read_memory(memory, dispatch.kernel_descriptor, &descriptor, sizeof descriptor, "kernel descriptor");
+    const u32 lanes = descriptor.kernel_code_properties & KERNEL_CODE_PROPERTY_ENABLE_WAVEFRONT_SIZE32 ? 32 : 64;
+    if (lanes != processor_.lanes()) unsupported(concat("it is built for waves of ", lanes, " lanes"));
+    const GroupShape whole{.size = dispatch.workgroup, .lanes = lanes};
     const u32 lds = std::max(dispatch.group_segment_bytes, descriptor.group_segment_fixed_size);
     const u32 scratch = std::max(dispatch.private_segment_bytes, descriptor.private_segment_fixed_size);
     if (std::ranges::max(whole.size) > kLargestGroup || whole.threads() == 0 || whole.threads() > kLargestGroup) {
@@ -64,21 +65,41 @@ Launch::Launch(const Dispatch& dispatch, const AddressSpace& memory, const Optio
         unsupported(concat("it asks for ", scratch, " bytes of scratch, of ", kLargestScratch));
 
     mode_ = initial_mode(descriptor.compute_pgm_rsrc1);
+    // RDNA4 uses these bits of the descriptor for other things.
+    if (processor_.family == Family::rdna4) mode_ &= ~(Mode::kClampsNan | Mode::kIeee);
     resources_ = descriptor.compute_pgm_rsrc2;
     lds_bytes_ = options.check_memory ? lds : round_up(lds, kLdsGranule);
     scratch_bytes_ = round_up(scratch, 4);
     set_user_registers(descriptor.kernel_code_properties);
-    thread_ids_.resize(whole.waves());
-    for (u32 wave = 0; wave < whole.waves(); ++wave) write_thread_ids(thread_ids_[wave], whole, wave);
+    thread_ids_.resize(whole.waves() * processor_.halves());
+    for (u32 half = 0; half < thread_ids_.size(); ++half) write_thread_ids(thread_ids_[half], whole, half * kLanes);
     for (size_t axis = 0; axis < 3; ++axis) {
         groups_[axis] = u32((u64{dispatch.grid[axis]} + whole.size[axis] - 1) / whole.size[axis]);
         group_count_ *= groups_[axis];
     }
 
     const u32 granules = field(descriptor.compute_pgm_rsrc1, COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT) + 1;
-    entry_ = code_.enter({.address = dispatch.kernel_descriptor + descriptor.kernel_code_entry_byte_offset,
-                          .mode = mode_,
-                          .vector_registers = std::min<u32>(granules * kRegisterGranule, kProgramVectorRegisters)});
+    const u32 registers = granules * kRegisterGranule;
+    Context entry{.address = dispatch.kernel_descriptor + descriptor.kernel_code_entry_byte_offset,
+                  .mode = mode_,
+                  .vector_registers = std::min<u32>(registers, kProgramVectorRegisters)};
+    if (processor_.family == Family::cdna3) {
+        // The accumulators are the rest of the same allocation.
+        const u32 first_accumulator =
+            4 * (field(descriptor.compute_pgm_rsrc3, COMPUTE_PGM_RSRC3_GFX90A_ACCUM_OFFSET) + 1);
+        entry.vector_registers = std::min(first_accumulator, registers);
+        entry.accumulators = registers - entry.vector_registers;
+        if (const u32 count = field(descriptor.kernarg_preload, KERNARG_PRELOAD_SPEC_LENGTH)) {
+            preload_arguments(memory, field(descriptor.kernarg_preload, KERNARG_PRELOAD_SPEC_OFFSET), count);
+            entry.address += kPreloadPrologueBytes;
+        }
+    }
+    entry_ = code_.enter(entry);
+}
+
+void Launch::preload_arguments(const AddressSpace& memory, u32 first, u32 count) {
+    if (user_registers_used_ + count > user_registers_.size()) unsupported("it preloads too many arguments");
+    read_memory(memory, dispatch_.arguments + first * 4, &user_registers_[user_registers_used_], count * 4, "argument");
 }
 
 void Launch::set_user_registers(u32 properties) {
@@ -87,19 +108,25 @@ void Launch::set_user_registers(u32 properties) {
         {KERNEL_CODE_PROPERTY_ENABLE_SGPR_QUEUE_PTR, dispatch_.queue},
         {KERNEL_CODE_PROPERTY_ENABLE_SGPR_KERNARG_SEGMENT_PTR, dispatch_.arguments},
         {KERNEL_CODE_PROPERTY_ENABLE_SGPR_DISPATCH_ID, dispatch_.id},
+        {KERNEL_CODE_PROPERTY_ENABLE_SGPR_FLAT_SCRATCH_INIT, 0},
     };
-    size_t next = 0;
+    u32& next = user_registers_used_;
+    // Each wave's scratch begins at 0, so this descriptor's base, and FLAT_SCRATCH below, are zero.
+    if (properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER) {
+        user_registers_[1] = kScratchDescriptorMark;
+        next += 4;
+    }
     for (const auto& [property, value] : pairs) {
         if (!(properties & property)) continue;
         user_registers_[next++] = u32(value);
         user_registers_[next++] = u32(value >> 32);
     }
-    if (properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_PRIVATE_SEGMENT_SIZE) user_registers_[next] = scratch_bytes_;
+    if (properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_PRIVATE_SEGMENT_SIZE) user_registers_[next++] = scratch_bytes_;
 }
 
-void Launch::write_thread_ids(VectorRegister& ids, const GroupShape& shape, u32 wave) const {
+void Launch::write_thread_ids(VectorRegister& ids, const GroupShape& shape, u32 first_thread) const {
     const u32 axes = field(resources_, COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID) + 1;
-    Dim3 id = shape.thread_id(wave * kLanes);
+    Dim3 id = shape.thread_id(first_thread);
     for (u32& packed : ids.lane) {
         packed = id[0] | (axes > 1 ? id[1] << 10 : 0) | (axes > 2 ? id[2] << 20 : 0);
         if (++id[0] < shape.size[0]) continue;
@@ -118,7 +145,7 @@ u64 Launch::unclaimed() const {
 }
 
 GroupShape Launch::shape_of(u64 group) const {
-    GroupShape shape;
+    GroupShape shape{.lanes = processor_.lanes()};
     for (size_t axis = 0; axis < 3; ++axis) {
         shape.id[axis] = u32(group % groups_[axis]);
         group /= groups_[axis];
@@ -128,23 +155,43 @@ GroupShape Launch::shape_of(u64 group) const {
     return shape;
 }
 
-void Launch::start_wave(Wave& wave, const GroupShape& shape, u32 number) const {
-    std::memcpy(wave.scalar, user_registers_.data(), sizeof user_registers_);
+void Launch::set_system_registers(Wave& wave, const GroupShape& shape, u32 number) const {
+    if (processor_.family == Family::rdna4) {
+        wave.scalar[kTrapTemporaries + 7] = shape.id[1] | shape.id[2] << 16;
+        wave.scalar[kTrapTemporaries + 8] = number << 25 | 1 << 30;
+        wave.scalar[kTrapTemporaries + 9] = shape.id[0];
+        return;
+    }
     u32* next = &wave.scalar[field(resources_, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT)];
     if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X) *next++ = shape.id[0];
     if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y) *next++ = shape.id[1];
     if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z) *next++ = shape.id[2];
     if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO)
-        *next = u32{number == 0} << 31 | number << 20 | shape.waves();
+        *next++ = u32{number == 0} << 31 | number << 20 | shape.waves();
+    // The wave's offset into scratch.
+    if (processor_.family == Family::rdna2 && resources_ & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT) *next = 0;
+}
 
-    const u32 threads = shape.threads() - number * kLanes;
-    wave.write_scalar<u64>(kExec, threads >= kLanes ? kAllLanes : (1U << threads) - 1);
+void Launch::start_wave(Wave& wave, const GroupShape& shape, u32 number) const {
+    std::memcpy(wave.scalar, user_registers_.data(), sizeof user_registers_);
+    set_system_registers(wave, shape, number);
+    wave.write_scalar(kExec, ~u64{0} >> (64 - std::min(shape.threads() - number * shape.lanes, shape.lanes)));
     wave.scalar[kMode] = mode_;
-    if (shape.size == dispatch_.workgroup) {
-        wave.vector[0] = thread_ids_[number];
-    } else {
-        write_thread_ids(wave.vector[0], shape, number);
+    wave.scalar[kFixedMode] = processor_.fixed_mode();
+    for (u32 half = 0; half < processor_.halves(); ++half) {
+        VectorRegister& ids = wave.vector[half * kUpperHalf];
+        if (shape.size == dispatch_.workgroup) {
+            ids = thread_ids_[number * processor_.halves() + half];
+        } else {
+            write_thread_ids(ids, shape, number * shape.lanes + half * kLanes);
+        }
     }
+    // RDNA2 has a register for each axis.
+    for (u32 lane = 0; processor_.family == Family::rdna2 && lane < kLanes; ++lane) {
+        const u32 packed = wave.vector[0].lane[lane];
+        for (u32 axis = 0; axis < 3; ++axis) wave.vector[axis].lane[lane] = packed >> 10 * axis & 0x3ff;
+    }
+    wave.lanes = shape.lanes;
     wave.lds_bytes = lds_bytes_;
     wave.scratch_bytes = scratch_bytes_;
     wave.resume = entry_;
@@ -157,10 +204,10 @@ void Launch::report(Fault fault) {
     stopped_ = true;
 }
 
-void Launch::report(const WaveFault& fault, const GroupShape& shape, u32 wave, LaneMask exec) {
-    const u32 lane = fault.lane.value_or(std::countr_zero(exec) % kLanes);
+void Launch::report(const WaveFault& fault, const GroupShape& shape, u32 wave, u64 exec) {
+    const u32 lane = fault.lane.value_or(std::countr_zero(exec) % shape.lanes);
     report({fault.kind, concat("kernel ", dispatch_.kernel_name, ", block ", to_text(shape.id), ", thread ",
-                               to_text(shape.thread_id(wave * kLanes + lane)), ": ", fault.cause, ", in ",
+                               to_text(shape.thread_id(wave * shape.lanes + lane)), ": ", fault.cause, ", in ",
                                code_.describe(fault.address))});
 }
 

@@ -16,9 +16,10 @@ using Dim3 = std::array<u32, 3>;
 struct GroupShape {
     Dim3 id{};
     Dim3 size{};
+    u32 lanes = kLanes;
 
     u32 threads() const { return size[0] * size[1] * size[2]; }
-    u32 waves() const { return (threads() + kLanes - 1) / kLanes; }
+    u32 waves() const { return (threads() + lanes - 1) / lanes; }
     Dim3 thread_id(u32 number) const {
         return {number % size[0], number / size[0] % size[1], number / size[0] / size[1]};
     }
@@ -43,7 +44,7 @@ public:
 
     /// Keeps the first fault, and stops the other threads.
     void report(Fault fault);
-    void report(const WaveFault& fault, const GroupShape& shape, u32 wave, LaneMask exec);
+    void report(const WaveFault& fault, const GroupShape& shape, u32 wave, u64 exec);
     bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
     void add(const Counts& counts);
 
@@ -53,17 +54,21 @@ public:
 
 private:
     void set_user_registers(u32 properties);
-    void write_thread_ids(VectorRegister& ids, const GroupShape& shape, u32 wave) const;
+    void preload_arguments(const AddressSpace& memory, u32 first, u32 count);
+    void set_system_registers(Wave& wave, const GroupShape& shape, u32 number) const;
+    void write_thread_ids(VectorRegister& ids, const GroupShape& shape, u32 first_thread) const;
 
     const Dispatch& dispatch_;
     TranslatedCode& code_;
+    const Processor& processor_;
     const Step* entry_ = nullptr;
     u32 mode_ = 0;
     u32 resources_ = 0;  ///< COMPUTE_PGM_RSRC2
     u32 lds_bytes_ = 0;
     u32 scratch_bytes_ = 0;
     std::array<u32, 16> user_registers_{};
-    std::vector<VectorRegister> thread_ids_;  ///< Of each wave of a whole workgroup.
+    u32 user_registers_used_ = 0;
+    std::vector<VectorRegister> thread_ids_;  ///< Of a whole workgroup.
     Dim3 groups_{};
     u64 group_count_ = 1;
 

@@ -48,8 +48,10 @@ const Step* TranslatedCode::enter(const Context& context) {
     const std::lock_guard lock(mutex_);
     if (const auto found = blocks_.find(context); found != blocks_.end()) return found->second.steps.data();
 
-    const Context plain{context.address, context.mode, context.vector_registers, {}};
-    const Context after{context.address, context.mode, context.vector_registers + 1, {}};
+    Context plain = context;
+    plain.pending = {};
+    Context after = plain;
+    ++after.index_mode;
     const size_t versions = std::distance(blocks_.lower_bound(plain), blocks_.lower_bound(after));
     const Context& chosen = versions < kMostVersions ? context : plain;
     auto block = blocks_.find(chosen);
@@ -58,7 +60,7 @@ const Step* TranslatedCode::enter(const Context& context) {
 }
 
 Block TranslatedCode::translate_block(const Context& context) {
-    Builder builder(*this, translator_->operations, translator_->options, context);
+    Builder builder(*this, processor(), translator_->operations, translator_->options, context);
     Counts* counts = nullptr;
     if (!translator_->options.counts_file.empty()) {
         counts = builder.keep(std::make_shared<Counts>());
@@ -72,7 +74,7 @@ Block TranslatedCode::translate_block(const Context& context) {
             if (bytes.empty()) throw WaveFault{Fault::Kind::illegal_address, "a jump leaves the code"};
             if (!disassembly) unsupported("this is not an instruction");
             if (counts) counts->count(disassembly->text);
-            translate(builder, parse(*disassembly));
+            translate(builder, parse(*disassembly, processor().family));
         } catch (WaveFault& fault) {
             builder.replace_with_fault(std::move(fault));
         }

@@ -12,9 +12,13 @@ namespace zluda::softgpu {
 
 /// What the code objects of one GPU share.
 struct Translator {
-    Translator(std::string_view processor, const Options& settings)
-        : options(settings), disassembler(std::string(processor)), operations(settings.host_instructions) {}
+    Translator(std::string_view name, const Options& settings)
+        : processor(find_processor(name)),
+          options(settings),
+          disassembler(processor),
+          operations(settings.host_instructions) {}
 
+    const Processor& processor;
     Options options;
     Disassembler disassembler;
     OperationTable operations;
@@ -26,6 +30,8 @@ public:
 
     /// The first step of the block for `context`. It stays valid as long as the code object. Thread-safe.
     const Step* enter(const Context& context);
+
+    const Processor& processor() const { return translator_->processor; }
 
     /// "`s_trap 2` at offset 0x1600, at kernel.cpp:12"
     std::string describe(u64 address) const;

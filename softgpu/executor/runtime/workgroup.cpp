@@ -23,8 +23,9 @@ std::unique_ptr<Wave> new_wave() {
 void Workgroup::start(Launch& launch, u64 number, ThreadState& thread) {
     shape_ = launch.shape_of(number);
     const size_t lds_rows = (launch.lds_bytes() + sizeof(VectorRegister) - 1) / sizeof(VectorRegister);
+    const u32 halves = shape_.lanes / kLanes;
     const size_t scratch_rows = launch.scratch_bytes() / 4;
-    if (const size_t needed = lds_rows + scratch_rows * waves(); needed > storage_size_) {
+    if (const size_t needed = lds_rows + scratch_rows * halves * waves(); needed > storage_size_) {
         storage_ = std::make_unique_for_overwrite<VectorRegister[]>(needed);
         storage_size_ = needed;
     }
@@ -36,7 +37,8 @@ void Workgroup::start(Launch& launch, u64 number, ThreadState& thread) {
         // Each host thread poses as one workgroup processor.
         wave.hardware_id = index | thread.number % 16 << 10 | thread.number / 16 % 8 << 18;
         wave.lds = reinterpret_cast<std::byte*>(storage_.get());
-        wave.scratch = storage_.get() + lds_rows + scratch_rows * index;
+        wave.scratch[0] = storage_.get() + lds_rows + scratch_rows * halves * index;
+        wave.scratch[1] = wave.scratch[0] + scratch_rows;
         wave.memory = &thread.memory;
         wave.jumps = &thread.jumps;
         wave.counts = &thread.counts;
@@ -57,7 +59,7 @@ Workgroup::Progress Workgroup::take_turn(Launch& launch) {
                 try {
                     wave.resume->run(wave, wave.resume);
                 } catch (const WaveFault& fault) {
-                    launch.report(fault, shape_, index, wave.exec());
+                    launch.report(fault, shape_, index, wave.whole_mask(kExec));
                     return Progress::finished;
                 }
                 polled |= wave.polled;

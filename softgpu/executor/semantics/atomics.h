@@ -16,7 +16,10 @@ struct Atomic {
     bool is_addition = false;  ///< Of integers, which has a fast path.
 };
 
+/// What a float addition does with denormals.
+enum class Adder : u8 { follows_mode, flushes_inputs, keeps_denormals };
+
 /// `name` is like "add_u32" or "cmpswap_b64".
-std::optional<Atomic> find_atomic(std::string_view name, bool in_lds);
+std::optional<Atomic> find_atomic(std::string_view name, Adder adder);
 
 }  // namespace zluda::softgpu

@@ -157,6 +157,7 @@ SOFTGPU_INLINE auto order_key(T value) {
 template <typename T>
 SOFTGPU_INLINE T select_number(T a, T b, bool a_wins, Mode mode) {
     T result = is_nan(b) || (!is_nan(a) && a_wins) ? a : b;
+    result = mode.bits & Mode::kQuietsNanPairs && is_nan(result) ? quieted(result) : result;
     result = mode.ieee() && is_signalling(b) ? quieted(b) : result;
     return mode.ieee() && is_signalling(a) ? quieted(a) : result;
 }

@@ -7,6 +7,7 @@ namespace {
 
 void add_moves(const Rows& rows) {
     rows.hot("v_mov_b32", [](u32 a) { return a; });
+    rows.common("v_mov_b64", [](Halves a) { return a; });
     rows.common("v_mov_b16", [](u16 a) { return a; });
     rows.hot("v_cndmask_b32", [](u32 a, u32 b, bool take_b) { return take_b ? b : a; });
     rows.common("v_cndmask_b16", [](u16 a, u16 b, bool take_b) { return take_b ? b : a; });
@@ -76,7 +77,7 @@ void add_logic(const Rows& rows) {
     rows.common("v_bfrev_b32", [](u32 a) { return __builtin_bitreverse32(a); });
     rows.common("v_mbcnt_lo_u32_b32",
                 [](u32 mask, u32 b, LaneId lane) { return std::popcount(mask & ((1U << lane.value) - 1)) + b; });
-    // Counts the lanes from 32 up that are below this one.
+    // In lanes 32 to 63, the translator makes this v_mbcnt_lo, and that v_bcnt.
     rows.common("v_mbcnt_hi_u32_b32", [](u32 /*mask*/, u32 b) { return b; });
 }
 
@@ -97,6 +98,11 @@ void add_shifts(const Rows& rows) {
     rows.common("v_lshrrev_b16", [](u16 count, u16 a) { return u16(a >> count % 16); });
     rows.common("v_ashrrev_i16", [](u16 count, i16 a) { return i16(a >> count % 16); });
     rows.hot("v_lshl_add_u32", [](u32 a, u32 count, u32 c) { return (a << count % 32) + c; });
+    rows.common("v_lshl_add_u64", [](Halves a, u32 wanted, Halves c) {
+        const u32 count = wanted % 8 <= 4 ? wanted % 8 : 0;
+        const u32 low = (a.low << count) + c.low;
+        return Halves{low, __builtin_elementwise_fshl(a.high, a.low, count) + c.high + (low < c.low)};
+    });
     rows.hot("v_lshl_or_b32", [](u32 a, u32 count, u32 c) { return a << count % 32 | c; });
     rows.common("v_add_lshl_u32", [](u32 a, u32 b, u32 count) { return (a + b) << count % 32; });
     rows.hot("v_bfe_u32", [](u32 a, u32 offset, u32 width) { return low_bits(a >> offset % 32, width % 32); });

@@ -70,10 +70,10 @@ SOFTGPU_INLINE T bit_field_mask(u32 width, u32 offset) {
 /// The sum of the products of the elements of `a` and `b`.
 template <typename A, typename B, u32 kBits>
 SOFTGPU_INLINE i32 dot(u32 a, u32 b) {
-    i32 sum = 0;
+    u32 sum = 0;
 #pragma unroll
-    for (u32 n = 0; n < 32 / kBits; ++n) sum += i32(element<A, kBits>(a, n)) * i32(element<B, kBits>(b, n));
-    return sum;
+    for (u32 n = 0; n < 32 / kBits; ++n) sum += u32(element<A, kBits>(a, n)) * u32(element<B, kBits>(b, n));
+    return i32(sum);
 }
 
 }  // namespace zluda::softgpu

@@ -174,7 +174,7 @@ struct Results<Flagged<T>> {
 
 template <typename Result>
 [[gnu::noinline]] void write_out_of_line(Results<Result>& results, Wave& wave, const Step* step) {
-    results.write(wave, step, wave.exec());
+    results.write(wave, step, wave.exec(step));
 }
 
 /// How much host code an operation is worth.
@@ -222,7 +222,7 @@ struct VectorOperation<Function, Result (Function::*)(Sources...) const> {
     static void run_vectorised(Wave& wave, const Step* step) {
         Results<Result> results;
         compute<kScalars, true>(wave, step, results, kNumbers);
-        results.write(wave, step, wave.exec());
+        results.write(wave, step, wave.exec(step));
         SOFTGPU_CONTINUE(wave, step + 1);
     }
 
@@ -231,10 +231,10 @@ struct VectorOperation<Function, Result (Function::*)(Sources...) const> {
     static void run_shortcut(Wave& wave, const Step* step) {
         Results<Result> results;
         compute<0, true>(wave, step, results, kNumbers);
-        if (ballot(LaneFlags(lanes(results.flags.flags))) & wave.exec()) [[unlikely]] {
+        if (ballot(LaneFlags(lanes(results.flags.flags))) & wave.exec(step)) [[unlikely]] {
             [[clang::musttail]] return kGeneral(wave, step);
         }
-        results.values.write(wave, step, wave.exec());
+        results.values.write(wave, step, wave.exec(step));
         wave.scalar[step->flag_destination] = 0;
         SOFTGPU_CONTINUE(wave, step + 1);
     }

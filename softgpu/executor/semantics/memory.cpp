@@ -84,7 +84,7 @@ private:
                 refuse(Fault::Kind::illegal_address,
                        concat("each thread has ", wave_.scratch_bytes, " bytes of scratch"));
             }
-            auto* dword = reinterpret_cast<std::byte*>(&wave_.scratch[address / 4].lane[lane_]);
+            auto* dword = reinterpret_cast<std::byte*>(&wave_.scratch[step_->half][address / 4].lane[lane_]);
             return {dword + address % 4, std::min(left, 4 - address % 4)};
         }
         const Region* region = wave_.memory->find(step_, address);
@@ -194,7 +194,7 @@ void run_scalar_load(Wave& wave, const Step* step) {
 }  // namespace
 
 void fail(const Step* step, Fault::Kind kind, std::string_view cause, std::optional<u32> lane) {
-    throw WaveFault{kind, std::string(cause), step->address, lane};
+    throw WaveFault{kind, std::string(cause), step->address, lane ? *lane + u32(step->half) * kLanes : lane};
 }
 
 void Memory::forget() {
@@ -216,7 +216,7 @@ bool Memory::look_up(u64 address, Region& found) {
 }
 
 void run_access(Wave& wave, const Step* step) {
-    for (LaneMask left = wave.exec(); left != 0; left &= left - 1) {
+    for (LaneMask left = wave.exec(step); left != 0; left &= left - 1) {
         LaneAccess(wave, step, step->details<Access>(), std::countr_zero(left)).run();
     }
     SOFTGPU_CONTINUE(wave, step + 1);
@@ -232,7 +232,7 @@ void check_scalar_alignment(Wave& wave, const Step* step) {
 Handler scalar_load_handler(u32 dwords) {
     constexpr Handler kHandlers[] = {run_scalar_load<1>, run_scalar_load<2>, run_scalar_load<4>, run_scalar_load<8>,
                                      run_scalar_load<16>};
-    return kHandlers[std::countr_zero(dwords)];
+    return dwords == 3 ? run_scalar_load<3> : kHandlers[std::countr_zero(dwords)];
 }
 
 void run_scalar_buffer_load(Wave& wave, const Step* step) {

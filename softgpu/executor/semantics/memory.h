@@ -7,6 +7,9 @@
 
 namespace zluda::softgpu {
 
+/// The second dword of the buffer descriptor by which RDNA2 reaches scratch: swizzling is on, and the base is small.
+inline constexpr u32 kScratchDescriptorMark = 1U << 31;
+
 enum class Space : u8 { global, flat, scratch, lds };
 
 /// The detail of a step that accesses memory for each lane. Its sources are the vector address, the scalar base (kZero

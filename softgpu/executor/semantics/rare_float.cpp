@@ -98,6 +98,16 @@ f32 dot_bf16(u32 a, u32 b, f32 sum) {
 template <typename T>
 void add_for_each_format(const Rows& rows) {
     rows.rare("v_fract_#", [](T a) { return fraction(a); });
+    rows.rare(
+        "v_minimum_#", [](T a, T b) { return is_nan(a)   ? quieted(a)
+                                             : is_nan(b) ? quieted(b)
+                                                         : minimum(a, b, {}); },
+        kKeepsOutputDenormals);
+    rows.rare(
+        "v_maximum_#", [](T a, T b) { return is_nan(a)   ? quieted(a)
+                                             : is_nan(b) ? quieted(b)
+                                                         : maximum(a, b, {}); },
+        kKeepsOutputDenormals);
     // The output modifier: it knows neither denormals nor -0.
     rows.rare("scale_#", [](T a, f32 factor) {
         const T scaled = narrow<T>(widen(a) * factor);
@@ -107,7 +117,6 @@ void add_for_each_format(const Rows& rows) {
 
 template <typename T>
 void add_for_f16_and_f32(const Rows& rows) {
-    
     rows.rare("v_med3_#", [](T a, T b, T c, Mode mode) { return median(a, b, c, mode); }, kKeepsOutputDenormals);
     rows.rare(
         "v_sin_#", [](T a) { return is_finite(a) ? narrow<T>(sine(widen(a))) : invalid_unless_nan(a); },

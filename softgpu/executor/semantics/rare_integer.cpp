@@ -90,6 +90,7 @@ void add_clamped(const Rows& rows) {
 /// The suffix says which of the two sources are signed.
 template <typename A, typename B>
 void add_dot_products(const Rows& rows) {
+    rows.rare("dot2_#", [](u32 a, u32 b, u32 c) { return dot<A, B, 16>(a, b) + c; });
     rows.rare("dot8_#", [](u32 a, u32 b, u32 c) { return dot<A, B, 4>(a, b) + c; });
 }
 

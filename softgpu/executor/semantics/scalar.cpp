@@ -138,6 +138,7 @@ void add_bitwise(const Rows& rows) {
     rows.add("s_bcnt0_i32_b#", [](T a) { return tested(std::popcount(~a)); });
     rows.add("s_bcnt1_i32_b#", [](T a) { return tested(std::popcount(a)); });
     rows.add("s_ctz_i32_b#", [](T a) { return trailing_zeros(a); });
+    rows.add("s_ff0_i32_b#", [](T a) { return trailing_zeros(~a); });
     rows.add("s_clz_i32_u#", [](T a) { return leading_zeros(a); });
     rows.add("s_bitcmp0_b#", [](T a, u32 bit) { return (a >> bit % kWidth<T> & 1) == 0; });
     rows.add("s_bitcmp1_b#", [](T a, u32 bit) { return (a >> bit % kWidth<T> & 1) == 1; });
@@ -175,6 +176,9 @@ void add_arithmetic(const Rows& rows) {
     rows.add("s_lshl2_add_u32", [](u32 a, u32 b) { return with_carry((u64{a} << 2) + b); });
     rows.add("s_lshl3_add_u32", [](u32 a, u32 b) { return with_carry((u64{a} << 3) + b); });
     rows.add("s_lshl4_add_u32", [](u32 a, u32 b) { return with_carry((u64{a} << 4) + b); });
+    rows.add("s_add_nc_u64", [](u64 a, u64 b) { return a + b; });
+    rows.add("s_sub_nc_u64", [](u64 a, u64 b) { return a - b; });
+    rows.add("s_mul_u64", [](u64 a, u64 b) { return a * b; });
     rows.add("s_mul_i32", [](u32 a, u32 b) { return a * b; });
     rows.add("s_mul_hi_u32", [](u32 a, u32 b) { return u32(u64{a} * b >> 32); });
     rows.add("s_mul_hi_i32", [](i32 a, i32 b) { return i32(i64{a} * b >> 32); });

@@ -33,10 +33,10 @@ SOFTGPU_INLINE Lanes permute(const VectorRegister& data, Lanes from) {
 /// Gives zero to the lanes with no valid source, and returns the lanes to write.
 SOFTGPU_INLINE LaneMask apply(const Wave& wave, const Step* step, Lanes from, Lanes& result) {
     const auto& shuffle = step->details<Shuffle>();
-    const LaneMask readable = shuffle.reads_inactive ? kAllLanes : wave.exec();
+    const LaneMask readable = shuffle.reads_inactive ? kAllLanes : wave.exec(step);
     const LaneFlags valid = LaneFlags((Lanes(readable) << (31 - from % kLanes)) & ~from) >> 31;
     result = permute(wave.vector[step->source[0]], from) & Lanes(valid);
-    return wave.exec() & shuffle.enabled & (shuffle.zero_if_invalid ? kAllLanes : ballot(valid));
+    return wave.exec(step) & shuffle.enabled & (shuffle.zero_if_invalid ? kAllLanes : ballot(valid));
 }
 
 SOFTGPU_INLINE Lanes pattern_of(const Step* step) {
@@ -52,7 +52,7 @@ void swizzle(Wave& wave, const Step* step) {
 
 /// Fetches the first source of a DPP instruction, and narrows EXEC to the lanes that it may write.
 void begin_dpp(Wave& wave, const Step* step) {
-    wave.scalar[kSavedExec] = wave.exec();
+    wave.scalar[kSavedExec] = wave.exec(step);
     wave.scalar[kExec] = apply(wave, step, pattern_of(step), lanes(wave.vector[step->destination]));
     SOFTGPU_CONTINUE(wave, step + 1);
 }
@@ -69,24 +69,22 @@ void permute_rows(Wave& wave, const Step* step) {
     SOFTGPU_CONTINUE(wave, step + 1);
 }
 
-/// Each lane reads the lane that its address names, and gets zero from an inactive one.
-void permute_backward(Wave& wave, const Step* step) {
-    VectorRegister data;
-    lanes(data) = select(wave.exec(), lanes(wave.vector[step->source[1]]), 0);
-    const Lanes from = (lanes(wave.vector[step->source[0]]) + step->immediate) / 4;
-    write_active(wave.vector[step->destination], permute(data, from), wave.exec());
+/// The same with a selector for each lane.
+template <u32 kOtherRow>
+void permute_rows_freely(Wave& wave, const Step* step) {
+    Lanes result;
+    const LaneMask written =
+        apply(wave, step, ((kLaneIds & kRow) ^ kOtherRow) | lanes(wave.vector[step->source[1]]) % kRow, result);
+    write_active(wave.vector[step->destination], result, written);
     SOFTGPU_CONTINUE(wave, step + 1);
 }
 
-/// Each lane writes to the lane that its address names. The highest of several wins.
-void permute_forward(Wave& wave, const Step* step) {
-    VectorRegister result{};
-    for (LaneMask left = wave.exec(); left != 0; left &= left - 1) {
-        const u32 lane = std::countr_zero(left);
-        const u32 address = wave.vector[step->source[0]].lane[lane] + step->immediate;
-        result.lane[address / 4 % kLanes] = wave.vector[step->source[1]].lane[lane];
-    }
-    write_active(wave.vector[step->destination], lanes(result), wave.exec());
+/// Each lane reads the lane that its address names, and gets zero from an inactive one.
+void permute_backward(Wave& wave, const Step* step) {
+    VectorRegister data;
+    lanes(data) = select(wave.exec(step), lanes(wave.vector[step->source[1]]), 0);
+    const Lanes from = (lanes(wave.vector[step->source[0]]) + step->immediate) / 4;
+    write_active(wave.vector[step->destination], permute(data, from), wave.exec(step));
     SOFTGPU_CONTINUE(wave, step + 1);
 }
 
@@ -98,7 +96,8 @@ void add_shuffles(OperationTable& table) {
     table.add("v_permlanex16_b32", "", permute_rows<kRow>);
     table.add("ds_swizzle_b32", "", swizzle);
     table.add("ds_bpermute_b32", "", permute_backward);
-    table.add("ds_permute_b32", "", permute_forward);
+    table.add("v_permlane16_var_b32", "", permute_rows_freely<0>);
+    table.add("v_permlanex16_var_b32", "", permute_rows_freely<kRow>);
 }
 
 }  // namespace zluda::softgpu::SOFTGPU_VARIANT

@@ -135,7 +135,7 @@ struct Transfer {
 
     template <bool kStore>
     [[gnu::noinline]] static bool run_scattered(Wave& wave, const Step* step, Window window) {
-        const LaneMask exec = wave.exec();
+        const LaneMask exec = wave.exec(step);
         VectorRegister offsets;
         lanes(offsets) = lanes(wave.vector[step->source[0]]) + window.added;
         const LaneMask outside = ballot(lanes(offsets) - window.lowest > window.span);
@@ -167,11 +167,11 @@ struct Transfer {
         VectorRegister& address = wave.vector[step->source[0]];
         const std::optional<u32> stride = regular_stride(address, kBytes);
         if constexpr (kStore) {
-            if (stride == kBytes && wave.exec() == kAllLanes &&
+            if (stride == kBytes && wave.exec(step) == kAllLanes &&
                 store_consecutive(window, address, &wave.vector[step->source[2]]))
                 return true;
         } else {
-            if (stride && load_regular(window, address, *stride, &wave.vector[step->destination], wave.exec()))
+            if (stride && load_regular(window, address, *stride, &wave.vector[step->destination], wave.exec(step)))
                 return true;
         }
         return run_scattered<kStore>(wave, step, window);
@@ -194,7 +194,7 @@ void load_lds_pair(Wave& wave, const Step* step) {
     const std::optional<u32> stride = regular_stride(address, 4);
     const auto load = [&](const Step& part) __attribute__((always_inline)) {
         return Transfer<4>::load_regular(lds_window(wave, 4, part.immediate), address, *stride,
-                                         &wave.vector[part.destination], wave.exec());
+                                         &wave.vector[part.destination], wave.exec(step));
     };
     if (wave.lds_bytes >= 4 && stride && load(step[1]) && load(step[2])) [[likely]] {
         SOFTGPU_CONTINUE(wave, step + 3);
@@ -207,7 +207,7 @@ template <bool kIsAddition>
 SOFTGPU_INLINE bool try_lds_atomic(Wave& wave, const Step* step) {
     VectorRegister offsets;
     lanes(offsets) = lanes(wave.vector[step->source[0]]) + step->immediate;
-    const LaneMask exec = wave.exec();
+    const LaneMask exec = wave.exec(step);
     if (wave.lds_bytes < 4 || ballot(lanes(offsets) > wave.lds_bytes - 4 || lanes(offsets) % 4 != 0) & exec)
         return false;
     const auto& access = step->details<Access>();
@@ -228,12 +228,12 @@ SOFTGPU_INLINE bool try_lds_atomic(Wave& wave, const Step* step) {
 
 template <u32 kBytes, bool kStore>
 SOFTGPU_INLINE bool try_global(Wave& wave, const Step* step) {
-    if (wave.exec() == 0) return true;
-    const u32 first = std::countr_zero(wave.exec());
+    if (wave.exec(step) == 0) return true;
+    const u32 first = std::countr_zero(wave.exec(step));
     VectorRegister* address = &wave.vector[step->source[0]];
     u64 base = wave.read_scalar<u64>(step->source[1]) + step->immediate;
     if (step->source[1] == kZero) {
-        if (!uniform(address[1], first, wave.exec())) return false;
+        if (!uniform(address[1], first, wave.exec(step))) return false;
         base += u64{address[1].lane[first]} << 32;
     }
     const u32 offset = address->lane[first];
@@ -250,7 +250,7 @@ SOFTGPU_INLINE bool try_global(Wave& wave, const Step* step) {
 template <u32 kBytes, bool kStore>
 SOFTGPU_INLINE bool try_scratch(Wave& wave, const Step* step) {
     using Sized = Transfer<kBytes>;
-    const LaneMask exec = wave.exec();
+    const LaneMask exec = wave.exec(step);
     if (exec == 0) return true;
     const u32 first = std::countr_zero(exec);
     VectorRegister offsets;
@@ -261,7 +261,7 @@ SOFTGPU_INLINE bool try_scratch(Wave& wave, const Step* step) {
 
     VectorRegister* registers = &wave.vector[kStore ? step->source[2] : step->destination];
     if (kBytes >= 4 && uniform(offsets, first, exec)) {
-        VectorRegister* rows = &wave.scratch[offsets.lane[first] / 4];
+        VectorRegister* rows = &wave.scratch[step->half][offsets.lane[first] / 4];
         for (u32 n = 0; n < Sized::kDwords; ++n)
             write_active(kStore ? rows[n] : registers[n], lanes(kStore ? registers[n] : rows[n]), exec);
         return true;
@@ -269,7 +269,8 @@ SOFTGPU_INLINE bool try_scratch(Wave& wave, const Step* step) {
     for (LaneMask left = exec; left != 0; left &= left - 1) {
         const u32 lane = std::countr_zero(left);
         for (u32 n = 0; n < Sized::kDwords; ++n) {
-            auto* dword = reinterpret_cast<std::byte*>(&wave.scratch[offsets.lane[lane] / 4 + n].lane[lane]);
+            auto* dword =
+                reinterpret_cast<std::byte*>(&wave.scratch[step->half][offsets.lane[lane] / 4 + n].lane[lane]);
             if (!kStore) registers[n].lane[lane] = 0;
             void* ours = &registers[n].lane[lane];
             void* theirs = dword + offsets.lane[lane] % 4;
@@ -290,12 +291,12 @@ void run_transfer(Wave& wave, const Step* step) {
 template <u32 kBytes, bool kStore>
 void run_flat(Wave& wave, const Step* step) {
     VectorRegister& high = wave.vector[step->source[0] + 1];
-    const u32 first = std::countr_zero(wave.exec()) % kLanes;
+    const u32 first = std::countr_zero(wave.exec(step)) % kLanes;
     const u64 aperture = u64{high.lane[first]} << 32;
-    const Handler handler = !uniform(high, first, wave.exec()) ? run_access
-                            : aperture == kSharedAperture      ? run_transfer<try_lds<kBytes, kStore>>
-                            : aperture == kPrivateAperture     ? run_transfer<try_scratch<kBytes, kStore>>
-                                                               : run_transfer<try_global<kBytes, kStore>>;
+    const Handler handler = !uniform(high, first, wave.exec(step)) ? run_access
+                            : aperture == kSharedAperture          ? run_transfer<try_lds<kBytes, kStore>>
+                            : aperture == kPrivateAperture         ? run_transfer<try_scratch<kBytes, kStore>>
+                                                                   : run_transfer<try_global<kBytes, kStore>>;
     [[clang::musttail]] return handler(wave, step);
 }
 

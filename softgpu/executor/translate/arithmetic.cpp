@@ -106,7 +106,11 @@ void apply_in_mode(Builder& builder, std::string_view name, std::vector<Value> s
     step.immediate = output.invert_flag ? -1 : 0;
     if (is_float(operation.result)) modify_output(builder, operation, result, output);
     if (rounding != Rounding::nearest_even) builder.emit(set_host_rounding).immediate = i32(Rounding::nearest_even);
-    if (output.high_half) insert_half(builder, output.destination, vector_value(result), true);
+    if (output.high_half) {
+        insert_half(builder, output.destination, vector_value(result), true);
+    } else if (output.clears_upper_half && is_narrow(operation.result)) {
+        builder.apply("v_cvt_u32_u16", {vector_value(result)}, result);
+    }
 }
 
 Value compute_in_mode(Builder& builder, std::string_view name, std::vector<Value> sources, bool clamp) {

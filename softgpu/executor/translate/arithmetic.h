@@ -15,6 +15,7 @@ struct Output {
     u16 destination = 0;
     u16 flag_destination = kDiscard;
     bool high_half = false;
+    bool clears_upper_half = false;
     bool invert_flag = false;
     bool clamp = false;
     f32 factor = 1;

@@ -15,6 +15,8 @@ struct Context {
     u64 address = 0;
     u32 mode = 0;
     u32 vector_registers = kProgramVectorRegisters;  ///< How many the kernel's descriptor allows.
+    u32 accumulators = 0;
+    u32 index_mode = 0;  ///< CDNA's s_set_gpr_idx_on: a bit for each operand that M0 indexes.
     PendingLoads pending;
 
     auto operator<=>(const Context&) const = default;

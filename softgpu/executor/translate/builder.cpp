@@ -1,7 +1,9 @@
 #include "softgpu/executor/translate/builder.h"
 
+#include <algorithm>
 #include <bit>
 #include <stdexcept>
+#include <utility>
 
 #include "support/text.h"
 
@@ -24,14 +26,28 @@ u64 constant_bits(const Operand& operand, Type type) {
 
 }  // namespace
 
-Builder::Builder(TranslatedCode& code, const OperationTable& operations, const Options& options, Context context)
-    : code_(code), operations_(operations), options_(options), context_(std::move(context)) {}
+Builder::Builder(TranslatedCode& code, const Processor& processor, const OperationTable& operations,
+                 const Options& options, Context context)
+    : code_(code), processor_(processor), operations_(operations), options_(options), context_(std::move(context)) {}
 
 void Builder::begin_instruction(size_t size) {
     instruction_address_ = context_.address;
     instruction_start_ = block_.steps.size();
     context_.address += size;
     next_temporary_ = kFirstTemporary;
+    scalars_read_.clear();
+}
+
+void Builder::for_each_half(const std::function<void()>& add_steps) {
+    const u16 first_temporary = next_temporary_;
+    in_halves_ = true;
+    for (half_ = 0; half_ < processor_.halves(); ++half_) {
+        next_temporary_ = first_temporary;
+        add_steps();
+    }
+    half_ = 0;
+    in_halves_ = false;
+    if (deferred_mask_) move_scalar(*std::exchange(deferred_mask_, {}), scalar_value(kScalarTemporary));
 }
 
 void Builder::replace_with_fault(WaveFault fault) {
@@ -49,41 +65,65 @@ const Operation& Builder::operation(std::string_view name) const {
 
 void Builder::check(const Operand& operand, std::optional<Route> written_by) const {
     const bool is_vector = operand.kind == Kind::vector;
-    const u32 end = operand.index + operand.count;
+    const bool is_accumulator = is_vector && operand.index >= kFirstAccumulator;
+    const char* file = is_accumulator ? "a" : is_vector ? "v" : "s";
+    const u32 first = operand.index - (is_accumulator ? kFirstAccumulator : 0);
+    const u32 end = first + operand.count;
     if (is_vector && end > kProgramVectorRegisters) unsupported("there is no such register");
     if (!options_.strict) return;
-    if (is_vector && end > context_.vector_registers) {
+    if (const u32 allowed = is_accumulator ? context_.accumulators : context_.vector_registers;
+        is_vector && end > allowed) {
         throw WaveFault{Fault::Kind::strict_violation,
-                        concat("v", end - 1, " is beyond the descriptor's ", context_.vector_registers, " registers")};
+                        concat(file, end - 1, " is beyond the descriptor's ", allowed, " registers")};
     }
     if (context_.pending.conflicts(operand, written_by)) {
-        throw WaveFault{Fault::Kind::strict_violation, concat(is_vector ? "v" : "s", operand.index,
-                                                              " is used before a wait for the load that writes it")};
+        throw WaveFault{Fault::Kind::strict_violation,
+                        concat(file, first, " is used before a wait for the load that writes it")};
     }
+}
+
+u16 Builder::index_of(const Operand& operand) const {
+    if (operand.kind == Kind::null) return kDiscard;
+    if (operand.kind == Kind::temporary) return operand.index + (operand.count == 2 ? half_ : 0);
+    if (operand.kind != Kind::vector && operand.kind != Kind::scalar) unsupported("the destination is not a register");
+    return operand.index + (operand.kind == Kind::vector ? half_ * kUpperHalf : 0);
 }
 
 Value Builder::read(const Operand& operand, Type type) {
     check(operand);
-    if (operand.kind == Kind::vector || operand.kind == Kind::temporary) return vector_value(operand.index);
-    if (operand.kind == Kind::scalar) return scalar_value(operand.index);
-    return constant_value(constant_bits(operand, type));
+    if (operand.kind == Kind::vector || operand.kind == Kind::temporary) return vector_value(index_of(operand));
+    if (type == Type::lane_mask && half_ == 1) {
+        return operand.kind == Kind::scalar ? scalar_value(operand.index + 1)
+                                            : constant_value(constant_bits(operand, Type::u64) >> 32);
+    }
+    if (operand.kind != Kind::scalar) return constant_value(constant_bits(operand, type));
+    if (type != Type::lane_mask) scalars_read_.push_back(operand);
+    return scalar_value(operand.index);
 }
 
 u16 Builder::write(const Operand& operand) {
     check(operand);
-    if (operand.kind == Kind::null) return kDiscard;
-    if (operand.kind != Kind::vector && operand.kind != Kind::scalar) unsupported("the destination is not a register");
-    return operand.index;
+    return index_of(operand);
+}
+
+u16 Builder::write_mask(const Operand& operand) {
+    const u16 index = write(operand);
+    if (index == kDiscard) return index;
+    const auto overlaps = [&](const Operand& source) { return u32(index - source.index) < source.count; };
+    if (is_last_half() || std::ranges::none_of(scalars_read_, overlaps)) return index + half_;
+    deferred_mask_ = index;
+    return kScalarTemporary;
 }
 
 u16 Builder::write_later(const Operand& operand, Route route) {
     check(operand, route);
-    if (options_.strict) context_.pending.issue(route, &operand);
-    return operand.kind == Kind::null ? kDiscard : operand.index;
+    if (options_.strict && is_last_half()) context_.pending.issue(route, &operand);
+    return index_of(operand);
 }
 
 u16 Builder::temporary(u32 count) {
-    if (next_temporary_ + count > kVectorRegisters) throw std::logic_error("an instruction needs too many temporaries");
+    if (next_temporary_ + count > kFirstAccumulator)
+        throw std::logic_error("an instruction needs too many temporaries");
     next_temporary_ += count;
     return next_temporary_ - count;
 }
@@ -99,7 +139,7 @@ Value Builder::in_vector(Value value, Type type) {
 }
 
 Step& Builder::emit(Handler handler, std::span<const Value> sources, u16 destination) {
-    Step step{.run = handler, .destination = destination, .address = instruction_address_};
+    Step step{.run = handler, .destination = destination, .address = instruction_address_, .half = half_};
     for (size_t number = 0; number < sources.size(); ++number) {
         step.source[number] = sources[number].index;
         if (number < std::size(step.constant)) step.constant[number] = sources[number].constant;

@@ -1,6 +1,7 @@
 // Builds the steps of one block. The translation of an instruction reads its operands here and applies operations.
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <span>
 
@@ -26,7 +27,8 @@ inline constexpr Operand kVccOperand{.kind = Operand::Kind::scalar, .index = kVc
 
 class Builder {
 public:
-    Builder(TranslatedCode& code, const OperationTable& operations, const Options& options, Context context);
+    Builder(TranslatedCode& code, const Processor& processor, const OperationTable& operations, const Options& options,
+            Context context);
 
     /// Starts on the instruction at the context's address, and moves the context past it.
     void begin_instruction(size_t size);
@@ -37,7 +39,13 @@ public:
 
     const Options& options() const { return options_; }
     Context& context() { return context_; }
-    Mode mode() const { return {context_.mode}; }
+    Mode mode() const { return {context_.mode | processor_.fixed_mode()}; }
+    const Processor& processor() const { return processor_; }
+
+    /// Calls `add_steps` for each 32 lanes of the wave. Meanwhile registers and lane masks mean that half's part.
+    void for_each_half(const std::function<void()>& add_steps);
+    u32 half() const { return half_; }
+    bool is_last_half() const { return !in_halves_ || half_ + 1 == processor_.halves(); }
 
     const Operation* find(std::string_view name) const { return operations_.find(name); }
     /// Throws WaveFault if there is none.
@@ -50,6 +58,8 @@ public:
     /// The whole register, or the constant in the form that `type` gives it. Modifiers are not applied.
     Value read(const Operand& operand, Type type = Type::b32);
     u16 write(const Operand& operand);
+    /// Call it after reading the sources.
+    u16 write_mask(const Operand& operand);
     /// For a result that the program must wait for. Call it after reading the sources.
     u16 write_later(const Operand& operand, Route route);
 
@@ -80,7 +90,10 @@ public:
 private:
     void check(const Operand& operand, std::optional<Route> written_by = {}) const;
 
+    u16 index_of(const Operand& operand) const;
+
     TranslatedCode& code_;
+    const Processor& processor_;
     const OperationTable& operations_;
     const Options& options_;
     Context context_;
@@ -88,6 +101,10 @@ private:
     u64 instruction_address_ = 0;
     size_t instruction_start_ = 0;
     u16 next_temporary_ = kFirstTemporary;
+    u32 half_ = 0;
+    bool in_halves_ = false;
+    std::vector<Operand> scalars_read_;  ///< As numbers, by the current instruction.
+    std::optional<u16> deferred_mask_;   ///< Where kScalarTemporary goes when the second half has read its sources.
     bool ended_ = false;
 };
 

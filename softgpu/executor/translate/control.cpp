@@ -35,6 +35,22 @@ constexpr std::string_view kNoOperations[] = {
     "v_nop",
     "v_pipeflush",
     "ds_nop",
+    "s_wait_alu",
+    "s_wait_expcnt",
+    "s_wait_samplecnt",
+    "s_wait_bvhcnt",
+    "s_dcache_wb",
+    "s_dcache_inv_vol",
+    "s_prefetch_inst",
+    "s_prefetch_inst_pc_rel",
+    "s_prefetch_data",
+    "s_prefetch_data_pc_rel",
+    "s_buffer_prefetch_data",
+    "v_clrexcp",
+    // The wait that follows is the whole barrier.
+    "s_barrier_signal",
+    // HIP does this before a cooperative launch. The instructions that could see its effect are refused.
+    "ds_gws_init",
     // No debugger is attached, so these are never taken.
     "s_cbranch_cdbgsys",
     "s_cbranch_cdbguser",
@@ -73,8 +89,9 @@ SOFTGPU_INLINE void take_exit(Wave& wave, const Step* step) {
 }
 
 /// The first exit is for a source of zero.
+template <typename T>
 void run_branch(Wave& wave, const Step* step) {
-    if (wave.scalar[step->source[0]] == 0) {
+    if (wave.read_scalar<T>(step->source[0]) == 0) {
         [[clang::musttail]] return take_exit<0>(wave, step);
     }
     [[clang::musttail]] return take_exit<1>(wave, step);
@@ -93,8 +110,8 @@ void run_computed_jump(Wave& wave, const Step* step) {
     const u64 address = wave.scalar_source<u64>(step, 0);
     wave.write_scalar(step->destination, exit.target.address);
     JumpCache::Entry& entry = wave.jumps->entry(&exit, address);
-    if (entry.exit != &exit || entry.address != address || entry.mode != wave.mode().bits) {
-        entry = {&exit, address, wave.mode().bits, find_target(exit, address, wave.mode().bits)};
+    if (entry.exit != &exit || entry.address != address || entry.mode != wave.scalar[kMode]) {
+        entry = {&exit, address, wave.scalar[kMode], find_target(exit, address, wave.scalar[kMode])};
     }
     [[clang::musttail]] return enter(wave, entry.target);
 }
@@ -137,7 +154,10 @@ bool translate_jump(Builder& builder, const Instruction& instruction) {
     if (const auto* branch = std::ranges::find(kBranches, name, &Condition::mnemonic); branch != std::end(kBranches)) {
         const Value tested = builder.read({.kind = Operand::Kind::scalar, .index = branch->tested});
         const bool inverted = branch->taken_if_nonzero;
-        builder.end_with(run_branch, {inverted ? next : target, inverted ? target : next}, tested).links = {};
+        builder
+            .end_with(builder.processor().halves() == 2 ? run_branch<u64> : run_branch<u32>,
+                      {inverted ? next : target, inverted ? target : next}, tested)
+            .links = {};
     } else if (name == "s_getpc_b64") {
         builder.emit(builder.handler("s_mov_b64"), {constant_value(next)}, builder.write(instruction.operand(0)));
     } else if (name == "s_setpc_b64") {
@@ -153,22 +173,44 @@ bool translate_jump(Builder& builder, const Instruction& instruction) {
     return true;
 }
 
+/// Counts that an instruction waits for. The combined waits of RDNA4 have two fields of 8 bits.
+struct Wait {
+    std::string_view mnemonic;
+    bool vector_memory, lds, scalar, stores;
+};
+
+constexpr Wait kWaits[] = {
+    {"s_waitcnt_vmcnt", true, false, false, false},      {"s_waitcnt_lgkmcnt", false, true, true, false},
+    {"s_waitcnt_vscnt", false, false, false, true},      {"s_wait_loadcnt", true, false, false, false},
+    {"s_wait_dscnt", false, true, false, false},         {"s_wait_kmcnt", false, false, true, false},
+    {"s_wait_storecnt", false, false, false, true},      {"s_wait_loadcnt_dscnt", true, true, false, false},
+    {"s_wait_storecnt_dscnt", false, true, false, true}, {"s_wait_idle", true, true, true, true},
+};
+
+/// These write back or drop cached data.
+constexpr std::string_view kFences[] = {"global_inv", "global_wb", "global_wbinv", "buffer_inv", "buffer_wbl2"};
+
 bool translate_wait(Builder& builder, const Instruction& instruction) {
     const std::string_view name = instruction.mnemonic;
     PendingLoads& pending = builder.context().pending;
     if (name == "s_waitcnt") {
         pending.wait_vector_memory(instruction.value("vmcnt", UINT8_MAX));
-        pending.wait_lds_and_scalar(instruction.value("lgkmcnt", UINT8_MAX));
-    } else if (name == "s_waitcnt_vmcnt") {
-        pending.wait_vector_memory(instruction.immediate);
-    } else if (name == "s_waitcnt_lgkmcnt") {
-        pending.wait_lds_and_scalar(instruction.immediate);
-    } else if (name == "s_waitcnt_vscnt" || name == "s_wait_idle") {
-        if (name == "s_wait_idle") pending = {};
-        builder.emit(wait_for_stores);
+        pending.wait_lds(instruction.value("lgkmcnt", UINT8_MAX));
+        pending.wait_scalar(instruction.value("lgkmcnt", UINT8_MAX));
+    } else if (const auto* wait = std::ranges::find(kWaits, name, &Wait::mnemonic); wait != std::end(kWaits)) {
+        const u32 count = name == "s_wait_idle" ? 0 : u8(instruction.immediate);
+        if (wait->vector_memory)
+            pending.wait_vector_memory(name.ends_with("_dscnt") ? instruction.immediate >> 8 : count);
+        if (wait->lds) pending.wait_lds(count);
+        if (wait->scalar) pending.wait_scalar(count);
+        if (wait->stores) add_fence(builder);
+    } else if (std::ranges::find(kFences, name) != std::end(kFences)) {
+        const Operand no_register;
+        pending.issue(Route::vector_memory, name.starts_with("global_wb") ? nullptr : &no_register);
+        add_fence(builder);
     } else if (name == "s_barrier") {
         builder.emit(pause<Wave::State::at_barrier>);
-    } else if (name == "s_sleep") {
+    } else if (name == "s_sleep" || name == "s_sleep_var") {
         note_poll(builder);
         builder.emit(pause<Wave::State::sleeping>);
     } else {
@@ -178,6 +220,8 @@ bool translate_wait(Builder& builder, const Instruction& instruction) {
 }
 
 }  // namespace
+
+void add_fence(Builder& builder) { builder.emit(wait_for_stores); }
 
 void note_poll(Builder& builder) { builder.emit(run_poll); }
 

@@ -1,4 +1,5 @@
 // Instructions that move data between lanes, or between registers that M0 chooses.
+#include <algorithm>
 #include <bit>
 
 #include "softgpu/executor/semantics/lanes.h"
@@ -15,17 +16,52 @@ using portable::write_active;
 constexpr u32 kRow = 16;
 
 void read_first_lane(Wave& wave, const Step* step) {
-    wave.scalar[step->destination] = wave.vector[step->source[0]].lane[std::countr_zero(wave.exec()) % kLanes];
+    wave.scalar[step->destination] = wave.element(step->source[0], std::countr_zero(wave.whole_mask(kExec)) % 64);
     SOFTGPU_CONTINUE(wave, step + 1);
 }
 
 void read_lane(Wave& wave, const Step* step) {
-    wave.scalar[step->destination] = wave.vector[step->source[0]].lane[wave.scalar_source<u32>(step, 1) % kLanes];
+    wave.scalar[step->destination] = wave.element(step->source[0], wave.scalar_source<u32>(step, 1) & (wave.lanes - 1));
     SOFTGPU_CONTINUE(wave, step + 1);
 }
 
 void write_lane(Wave& wave, const Step* step) {
-    wave.vector[step->destination].lane[wave.scalar_source<u32>(step, 1) % kLanes] = wave.scalar_source<u32>(step, 0);
+    wave.element(step->destination, wave.scalar_source<u32>(step, 1) & (wave.lanes - 1)) =
+        wave.scalar_source<u32>(step, 0);
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+/// ds_permute and ds_bpermute on a wave of any size. Of several lanes that write to one, the highest wins.
+template <bool kForward>
+void permute(Wave& wave, const Step* step) {
+    const u64 exec = wave.whole_mask(kExec);
+    std::array<u32, 64> results{};
+    for (u64 left = exec; left != 0; left &= left - 1) {
+        const u32 lane = std::countr_zero(left);
+        const u32 other = (wave.element(step->source[0], lane) + step->immediate) / 4 & (wave.lanes - 1);
+        const u32 from = kForward ? lane : other;
+        results[kForward ? other : lane] = exec >> from & 1 ? wave.element(step->source[1], from) : 0;
+    }
+    for (u64 left = exec; left != 0; left &= left - 1)
+        wave.element(step->destination, std::countr_zero(left)) = results[std::countr_zero(left)];
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+/// Like "begin dpp", for 64 lanes. The detail is a Shuffle for each half.
+void begin_wide_dpp(Wave& wave, const Step* step) {
+    const u64 exec = wave.read_scalar<u64>(kExec);
+    wave.write_scalar(kSavedExec, exec);
+    for (u32 half = 0; half < 2; ++half) {
+        const Shuffle& shuffle = (&step->details<Shuffle>())[half];
+        LaneMask valid = 0;
+        for (u32 lane = 0; lane < kLanes; ++lane) {
+            const u32 from = shuffle.from.lane[lane];
+            const bool found = from != Shuffle::kOutOfRange && exec >> from & 1;
+            wave.vector[step->destination + half].lane[lane] = found ? wave.element(step->source[0], from) : 0;
+            valid |= u32{found} << lane;
+        }
+        wave.scalar[kExec + half] &= shuffle.enabled & (shuffle.zero_if_invalid ? kAllLanes : valid);
+    }
     SOFTGPU_CONTINUE(wave, step + 1);
 }
 
@@ -42,11 +78,12 @@ void move_relative(Wave& wave, const Step* step) {
     const u64 destination =
         step->destination + u64{wave.scalar[kM0] >> indexing.destination_shift & indexing.destination_mask};
     // An index that the program computes may be wild. The hardware then reads v0, and writes nothing.
-    const bool has_source = source < indexing.registers || indexing.source_mask == 0;
-    if (destination < indexing.registers && (has_source || !indexing.swaps)) {
+    const u64 first = step->half * kUpperHalf;
+    const bool has_source = source < first + indexing.registers || indexing.source_mask == 0;
+    if (destination < first + indexing.registers && (has_source || !indexing.swaps)) {
         VectorRegister old = wave.vector[destination];
-        write_active(wave.vector[destination], lanes(wave.vector[has_source ? source : 0]), wave.exec());
-        if (indexing.swaps) write_active(wave.vector[source], lanes(old), wave.exec());
+        write_active(wave.vector[destination], lanes(wave.vector[has_source ? source : first]), wave.exec(step));
+        if (indexing.swaps) write_active(wave.vector[source], lanes(old), wave.exec(step));
     }
     SOFTGPU_CONTINUE(wave, step + 1);
 }
@@ -62,12 +99,17 @@ u32 dpp_source(const Modifier& pattern, u32 lane) {
     if (pattern.name == "row_ror") return row + (place - value(0)) % kRow;
     if (pattern.name == "row_mirror") return lane ^ 15;
     if (pattern.name == "row_half_mirror") return lane ^ 7;
-    if (pattern.name == "row_share") return row + value(0);
+    if (pattern.name == "row_share" || pattern.name == "row_newbcast") return row + value(0);
+    if (pattern.name == "wave_shl") return lane < 63 ? lane + 1 : Shuffle::kOutOfRange;
+    if (pattern.name == "wave_shr") return lane > 0 ? lane - 1 : Shuffle::kOutOfRange;
+    if (pattern.name == "wave_rol") return (lane + 1) % 64;
+    if (pattern.name == "wave_ror") return (lane - 1) % 64;
+    if (pattern.name == "row_bcast") return lane > value(0) ? (lane & ~value(0)) - 1 : Shuffle::kOutOfRange;
     if (pattern.name == "row_xmask") return lane ^ value(0);
     unsupported("the software GPU does not have this DPP pattern");
 }
 
-Shuffle dpp_shuffle(const Instruction& instruction) {
+Shuffle dpp_shuffle(const Instruction& instruction, u32 half) {
     // The assembler puts the pattern right before the masks.
     const Modifier* masks = instruction.find("row_mask");
     const Modifier* pattern = masks && masks != instruction.modifiers.data() ? masks - 1 : instruction.find("dpp8");
@@ -75,9 +117,9 @@ Shuffle dpp_shuffle(const Instruction& instruction) {
     Shuffle shuffle{.reads_inactive = instruction.value("fi") != 0,
                     .zero_if_invalid = !masks || instruction.has("bound_ctrl")};
     for (u32 lane = 0; lane < kLanes; ++lane) {
-        shuffle.from.lane[lane] = dpp_source(*pattern, lane);
-        const i64 enabled =
-            instruction.value("row_mask", 15) >> lane / kRow & instruction.value("bank_mask", 15) >> lane / 4 % 4;
+        shuffle.from.lane[lane] = dpp_source(*pattern, half * kLanes + lane);
+        const i64 enabled = instruction.value("row_mask", 15) >> (2 * half + lane / kRow) &
+                            instruction.value("bank_mask", 15) >> lane / 4 % 4;
         if (!(enabled & 1)) shuffle.enabled &= ~(1U << lane);
     }
     return shuffle;
@@ -102,10 +144,13 @@ void translate_swizzle(Builder& builder, const Instruction& instruction) {
 }
 
 void translate_permute(Builder& builder, const Instruction& instruction) {
+    const bool forward = instruction.mnemonic == "ds_permute_b32";
+    const Handler handler = forward                             ? permute<true>
+                            : builder.processor().halves() == 2 ? permute<false>
+                                                                : builder.handler(instruction.mnemonic);
     const std::array sources{builder.read(instruction.operand(1)), builder.read(instruction.operand(2))};
-    builder
-        .emit(builder.handler(instruction.mnemonic), sources, builder.write_later(instruction.operand(0), Route::lds))
-        .immediate = i32(instruction.value("offset"));
+    builder.emit(handler, sources, builder.write_later(instruction.operand(0), Route::lds)).immediate =
+        i32(instruction.value("offset"));
 }
 
 Step& translate_plainly(Builder& builder, const Instruction& instruction, Handler handler) {
@@ -144,17 +189,25 @@ void translate_half_swap(Builder& builder, const Instruction& instruction) {
 
 using In = const Instruction&;
 
-constexpr std::pair<std::string_view, void (*)(Builder&, In)> kInstructions[] = {
+using Row = std::pair<std::string_view, void (*)(Builder&, In)>;
+
+/// These see all of a wave's lanes at once.
+constexpr Row kAcrossWave[] = {
     {"v_readfirstlane_b32", [](Builder& builder, In in) { translate_plainly(builder, in, read_first_lane); }},
     {"v_readlane_b32", [](Builder& builder, In in) { translate_plainly(builder, in, read_lane); }},
     {"v_writelane_b32", [](Builder& builder, In in) { translate_plainly(builder, in, write_lane); }},
-    {"v_permlane16_b32", translate_row_permute},
-    {"v_permlanex16_b32", translate_row_permute},
-    {"v_permlane64_b32",
-     [](Builder& /*builder*/, In /*in*/) { static_assert(kLanes == 32, "a no-op only in wave32"); }},
-    {"ds_swizzle_b32", translate_swizzle},
     {"ds_permute_b32", translate_permute},
     {"ds_bpermute_b32", translate_permute},
+};
+
+/// These stay within 32 lanes.
+constexpr Row kLaneMoves[] = {
+    {"v_permlane16_var_b32", translate_row_permute},
+    {"v_permlanex16_var_b32", translate_row_permute},
+    {"v_permlane16_b32", translate_row_permute},
+    {"v_permlanex16_b32", translate_row_permute},
+    {"v_permlane64_b32", [](Builder& /*builder*/, In /*in*/) { /* A no-op in a wave of 32. */ }},
+    {"ds_swizzle_b32", translate_swizzle},
     {"v_movrels_b32", [](Builder& builder, In in) { translate_relative(builder, in, ~0U, 0); }},
     {"v_movreld_b32", [](Builder& builder, In in) { translate_relative(builder, in, 0, ~0U); }},
     {"v_movrelsd_b32", [](Builder& builder, In in) { translate_relative(builder, in, ~0U, ~0U); }},
@@ -164,31 +217,49 @@ constexpr std::pair<std::string_view, void (*)(Builder&, In)> kInstructions[] = 
     {"v_swap_b16", translate_half_swap},
 };
 
+bool translate_by_table(Builder& builder, const Instruction& instruction, std::span<const Row> table) {
+    const auto found = std::ranges::find(table, instruction.mnemonic, &Row::first);
+    if (found != table.end()) found->second(builder, instruction);
+    return found != table.end();
+}
+
 }  // namespace
 
-bool translate_cross_lane(Builder& builder, const Instruction& instruction) {
-    for (const auto& [name, translate_one] : kInstructions) {
-        if (instruction.mnemonic != name) continue;
-        translate_one(builder, instruction);
-        return true;
-    }
-    return false;
+void copy_first_lane(Builder& builder, u16 destination, Value source) {
+    builder.emit(read_first_lane, {source}, destination);
+}
+
+bool translate_across_wave(Builder& builder, const Instruction& instruction) {
+    return translate_by_table(builder, instruction, kAcrossWave);
+}
+
+bool translate_lane_move(Builder& builder, const Instruction& instruction) {
+    const u32 indexed = builder.context().index_mode;
+    if (indexed == 0 || instruction.mnemonic != "v_mov_b32")
+        return translate_by_table(builder, instruction, kLaneMoves);
+    const bool indexes_source = indexed & 1 && instruction.operand(1).kind == Operand::Kind::vector;
+    translate_relative(builder, instruction, indexes_source ? 0xff : 0, indexed & 8 ? 0xff : 0);
+    return true;
 }
 
 void translate_dpp(Builder& builder, const Instruction& instruction) {
-    const bool writes_exec = instruction.mnemonic.starts_with("v_cmpx_");
-    const bool has_carry = instruction.mnemonic.find("_co_") != std::string_view::npos;
-    const size_t first_source = writes_exec ? 0 : has_carry ? 2 : 1;
-    const Value source = builder.read(instruction.operand(first_source));
-    const u16 shuffled = builder.temporary();
-    builder.emit(builder.handler("begin dpp"), {source}, shuffled).detail =
-        builder.keep(std::make_shared<Shuffle>(dpp_shuffle(instruction)));
-
+    const u32 halves = builder.processor().halves();
     Instruction rest = instruction;
-    rest.operands[first_source].index = shuffled;
-    rest.operands[first_source].kind = Operand::Kind::temporary;
-    translate_vector(builder, rest);
-    if (!writes_exec) builder.move_scalar(kExec, scalar_value(kSavedExec));
+    const size_t first = first_vector_source(builder, instruction);
+    if (instruction.operand(first).count > 1) unsupported("DPP on a 64-bit source is not supported");
+    Operand& source = rest.operands[first];
+    auto* shuffles = builder.keep(std::make_shared<std::array<Shuffle, 2>>());
+    for (u32 half = 0; half < halves; ++half) (*shuffles)[half] = dpp_shuffle(instruction, half);
+    const u16 shuffled = builder.temporary(halves);
+    builder.emit(halves == 2 ? begin_wide_dpp : builder.handler("begin dpp"), {builder.read(source)}, shuffled).detail =
+        shuffles->data();
+
+    source.kind = Operand::Kind::temporary;
+    source.index = shuffled;
+    source.count = halves;
+    builder.for_each_half([&] { translate_vector(builder, rest); });
+    if (instruction.mnemonic.starts_with("v_cmpx_")) return;
+    builder.emit(builder.handler(halves == 2 ? "s_mov_b64" : "s_mov_b32"), {scalar_value(kSavedExec)}, kExec);
 }
 
 }  // namespace zluda::softgpu

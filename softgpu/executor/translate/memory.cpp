@@ -42,8 +42,7 @@ struct Address {
     Value vector = vector_value(kZeroVector);
     Value scalar;
     i64 offset = 0;
-    /// Compilers merge neighbouring accesses into wide ones that need not be aligned, but never volatile ones.
-    bool is_volatile = false;
+    Caching caching;
 
     Route route() const {
         return space == Space::lds ? Route::lds : space == Space::flat ? Route::flat : Route::vector_memory;
@@ -53,8 +52,9 @@ struct Address {
 void emit_access(Builder& builder, const Address& address, Access access, u16 destination, Value data = {},
                  Value second = {}) {
     access.space = address.space;
-    const bool checked =
-        builder.options().check_memory && access.bytes != 12 && (address.is_volatile || address.space == Space::lds);
+    access.atomic.crosses_pcie |= address.caching.any_atomic_reaches_host;
+    const bool checked = builder.options().check_memory && access.bytes != 12 &&
+                         (address.caching.is_volatile || address.space == Space::lds);
     if (checked || access.atomic.update) access.alignment = access.bytes;
     Handler handler = run_access;
     if (!access.atomic.update && !builder.options().check_memory) {
@@ -90,11 +90,16 @@ void emit_store(Builder& builder, const Address& address, DataType type, Operand
 }
 
 void count_without_result(Builder& builder, const Address& address) {
-    builder.context().pending.issue(address.route(), nullptr);
+    // CDNA has one counter for loads and stores.
+    const Operand no_register;
+    const bool counted = builder.processor().family == Family::cdna3;
+    if (builder.is_last_half()) builder.context().pending.issue(address.route(), counted ? &no_register : nullptr);
 }
 
-Access atomic_access(std::string_view name, Space space, bool returns) {
-    const std::optional<Atomic> atomic = find_atomic(name, space == Space::lds);
+Access atomic_access(const Builder& builder, std::string_view name, Space space, bool returns) {
+    const Adder in_memory =
+        builder.processor().family == Family::rdna3 ? Adder::flushes_inputs : Adder::keeps_denormals;
+    const std::optional<Atomic> atomic = find_atomic(name, space == Space::lds ? Adder::follows_mode : in_memory);
     if (!atomic) unsupported("the software GPU does not have this instruction");
     return {.kind = returns ? Kind::returning_atomic : Kind::atomic, .bytes = atomic->bytes, .atomic = *atomic};
 }
@@ -109,7 +114,8 @@ void translate_atomic(Builder& builder, const Instruction& instruction, const Ad
 
 /// The vector address of the "addtid" instructions.
 Value lane_offsets(Builder& builder, Value base) {
-    const Value lane = builder.compute("v_mbcnt_lo_u32_b32", {constant_value(kAllLanes), constant_value(0)});
+    const Value lane =
+        builder.compute("v_mbcnt_lo_u32_b32", {constant_value(kAllLanes), constant_value(builder.half() * kLanes)});
     return builder.compute("v_lshl_add_u32", {lane, constant_value(2), base});
 }
 
@@ -141,8 +147,8 @@ void translate_lds_pair(Builder& builder, const Instruction& instruction, bool r
             emit_load(builder, address(n), type, destination + n * type.dwords());
         return;
     }
-    const Access access =
-        returns ? atomic_access(name.substr(3), Space::lds, true) : Access{.kind = Kind::store, .bytes = type.bytes};
+    const Access access = returns ? atomic_access(builder, name.substr(3), Space::lds, true)
+                                  : Access{.kind = Kind::store, .bytes = type.bytes};
     const u16 first_result = overlaps ? builder.temporary(type.dwords()) : destination;
     emit_access(builder, address(0), access, first_result, sources.at(1), vector_value(kZeroVector));
     emit_access(builder, address(1), access, destination + type.dwords(), sources.at(2), vector_value(kZeroVector));
@@ -157,10 +163,45 @@ void count_lanes(Wave& wave, const Step* step) {
         fail(step, Fault::Kind::illegal_address, "the counter is beyond the workgroup's LDS");
     u32 old = 0;
     std::memcpy(&old, wave.lds + address, sizeof old);
-    const u32 updated = old + std::popcount(wave.exec()) * u32(step->constant[0]);
+    const u32 updated = old + std::popcount(wave.exec(step)) * u32(step->constant[0]);
     std::memcpy(wave.lds + address, &updated, sizeof updated);
-    portable::write_active(wave.vector[step->destination], old, wave.exec());
+    portable::write_active(wave.vector[step->destination], old, wave.exec(step));
     SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+/// RDNA2 reaches scratch through a buffer descriptor. Its base and the scalar offset count the bytes of a whole wave.
+void find_scratch_offset(Wave& wave, const Step* step) {
+    if (wave.scalar[step->source[0] + 1] != kScratchDescriptorMark) {
+        fail(step, Fault::Kind::illegal_address, "the only buffer that the software GPU supports is scratch");
+    }
+    wave.scalar[step->destination] = i32(wave.scalar[step->source[0]] + wave.scalar_source<u32>(step, 1)) / i32(kLanes);
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+void translate_buffer(Builder& builder, const Instruction& instruction, std::string_view name) {
+    const bool is_load = name.starts_with("load_");
+    if (builder.processor().family != Family::rdna2 || instruction.has("idxen") ||
+        !(is_load || name.starts_with("store_"))) {
+        unsupported("the software GPU does not have this instruction");
+    }
+    const DataType type(name);
+    builder.emit(find_scratch_offset, {builder.read(instruction.operand(2)), builder.read(instruction.operand(3))},
+                 kScalarTemporary);
+    const Address address{Space::scratch, builder.in_vector(builder.read(instruction.operand(1))),
+                          scalar_value(kScalarTemporary), instruction.value("offset")};
+    if (is_load) return translate_load(builder, address, type, instruction.operand(0));
+    emit_store(builder, address, type, instruction.operand(0));
+}
+
+/// RDNA4's scalar loads of bytes and shorts.
+void translate_narrow_scalar_load(Builder& builder, const Instruction& instruction, Value base, Value offset) {
+    on_one_lane(builder, [&] {
+        const Value scalar_offset = builder.in_vector(offset.is_constant() ? Value{} : offset);
+        const u16 loaded = builder.temporary();
+        emit_load(builder, {Space::global, scalar_offset, base, i32(offset.constant) + instruction.value("offset")},
+                  DataType(instruction.mnemonic), loaded);
+        copy_first_lane(builder, builder.write_later(instruction.operand(0), Route::scalar), vector_value(loaded));
+    });
 }
 
 }  // namespace
@@ -169,7 +210,7 @@ void translate_lds(Builder& builder, const Instruction& instruction) {
     const std::string_view name = instruction.mnemonic.substr(3);
     if (instruction.has("gds")) unsupported("the software GPU has no global data share");
     Address address{.space = Space::lds, .offset = instruction.value("offset")};
-    if (name == "append" || name == "consume") {
+    if ((name == "append" || name == "consume") && builder.processor().halves() == 1) {
         const u16 destination = builder.write_later(instruction.operand(0), Route::lds);
         builder.emit(count_lanes, {constant_value(name == "append" ? 1 : -1)}, destination).immediate =
             i32(address.offset);
@@ -187,7 +228,7 @@ void translate_lds(Builder& builder, const Instruction& instruction) {
         emit_store(builder, address, DataType(name), instruction.operand(next));
         return count_without_result(builder, address);
     }
-    const Access access = atomic_access(name, Space::lds, returns);
+    const Access access = atomic_access(builder, name, Space::lds, returns);
     const Value data = builder.read(instruction.operand(next++));
     const Value second =
         next < instruction.operands.size() ? builder.read(instruction.operands[next]) : vector_value(kZeroVector);
@@ -196,17 +237,21 @@ void translate_lds(Builder& builder, const Instruction& instruction) {
 
 void translate_vector_memory(Builder& builder, const Instruction& instruction) {
     const std::string_view name = instruction.mnemonic.substr(instruction.mnemonic.find('_') + 1);
-    const Space space = instruction.mnemonic.starts_with("global") ? Space::global
-                        : instruction.mnemonic.starts_with("flat") ? Space::flat
-                                                                   : Space::scratch;
+    const auto is = [&](std::string_view prefix) { return instruction.mnemonic.starts_with(prefix); };
+    const bool is_special =
+        contains(name, "_lds") || contains(name, "_tr_") || instruction.has("lds") || instruction.has("tfe");
+    if (is("buffer_") && !is_special) return translate_buffer(builder, instruction, name);
+    if (is_special || !(is("global_") || is("flat_") || is("scratch_")))
+        unsupported("the software GPU does not have this instruction");
+
+    const Space space = is("global_") ? Space::global : is("flat_") ? Space::flat : Space::scratch;
     const bool is_load = name.starts_with("load_");
     const bool is_store = name.starts_with("store_");
-    // On a load, glc asks for a fresh value; on an atomic, for the old one.
-    const bool returns = is_load || (!is_store && instruction.has("glc"));
-    if (returns && instruction.has("glc") && space != Space::scratch) note_poll(builder);
+    const bool returns = is_load || (!is_store && instruction.caching.fresh);
+    if (returns && instruction.caching.fresh && space != Space::scratch) note_poll(builder);
 
     Address address{.space = space, .offset = instruction.value("offset")};
-    address.is_volatile = instruction.has("dlc") && !instruction.has("slc") && space != Space::scratch;
+    if (space != Space::scratch) address.caching = instruction.caching;
     if (space != Space::flat) address.scalar = builder.read(instruction.operands.back());
     size_t next = returns ? 1 : 0;
     if (contains(name, "_addtid")) {
@@ -219,9 +264,11 @@ void translate_vector_memory(Builder& builder, const Instruction& instruction) {
     if (is_load) return translate_load(builder, address, DataType(name), instruction.operand(0));
     if (is_store) {
         emit_store(builder, address, DataType(name), instruction.operand(next));
+        // CDNA has no wait for stores alone to hang a fence on.
+        if (builder.processor().family == Family::cdna3 && instruction.caching.fresh) add_fence(builder);
         return count_without_result(builder, address);
     }
-    const Access access = atomic_access(name.substr(std::strlen("atomic_")), space, returns);
+    const Access access = atomic_access(builder, name.substr(std::strlen("atomic_")), space, returns);
     const Value data = builder.read(instruction.operand(next));
     const Value second = vector_value(contains(name, "cmpswap") ? data.index + access.bytes / 4 : kZeroVector);
     translate_atomic(builder, instruction, address, access, data, second);
@@ -231,8 +278,12 @@ void translate_scalar_memory(Builder& builder, const Instruction& instruction) {
     const u32 dwords = DataType(instruction.mnemonic).dwords();
     const Value base = builder.read(instruction.operand(1));
     const Value offset = builder.read(instruction.operand(2));
-    if (instruction.has("glc")) note_poll(builder);
+    if (instruction.caching.fresh) note_poll(builder);
     const bool from_buffer = instruction.mnemonic.starts_with("s_buffer");
+    if (DataType(instruction.mnemonic).bytes < 4) {
+        if (from_buffer) unsupported("the software GPU does not have this instruction");
+        return translate_narrow_scalar_load(builder, instruction, base, offset);
+    }
     const auto emit = [&](Handler handler, u16 destination) {
         builder.emit(handler, {base, offset, constant_value(dwords)}, destination).immediate =
             i32(offset.constant + instruction.value("offset"));

@@ -40,6 +40,35 @@ void translate_halves(Builder& builder, const Instruction& instruction) {
     write_halves(builder, instruction, low, half(true));
 }
 
+/// CDNA's v_pk_NAME_f32, and v_pk_mov_b32, work on the two registers of a pair.
+void translate_register_pairs(Builder& builder, const Instruction& instruction) {
+    const auto read = [&](size_t number, bool second, bool negate) {
+        Operand operand = instruction.operand(1 + number);
+        const bool is_register = operand.count == 2;
+        operand.index += is_register && second;
+        operand.count = 1;
+        operand.negate = negate;
+        if (is_register || !second) return read_modified(builder, operand, Type::f32);
+        return constant_value((builder.read(operand, Type::u64).constant >> 32 & (operand.inline_float ? 0 : ~0U)) ^
+                              u32{negate} << 31);
+    };
+    std::array<Value, 2> results;
+    for (const bool high : {false, true}) {
+        if (instruction.mnemonic == "v_pk_mov_b32") {
+            results[high] = builder.compute("v_mov_b32", {read(high, instruction.value("op_sel", 0, high), false)});
+            continue;
+        }
+        std::vector<Value> sources;
+        for (size_t number = 0; number + 1 < instruction.operands.size(); ++number) {
+            sources.push_back(read(number, instruction.value(high ? "op_sel_hi" : "op_sel", high, number),
+                                   instruction.value(high ? "neg_hi" : "neg_lo", 0, number)));
+        }
+        results[high] = compute_in_mode(builder, concat("v_", instruction.mnemonic.substr(5)), std::move(sources),
+                                        instruction.has("clamp"));
+    }
+    for (u32 n = 0; n < 2; ++n) builder.apply("v_mov_b32", {results[n]}, builder.write(instruction.operand(0)) + n);
+}
+
 /// An f32 FMA whose sources may each be an f16.
 void translate_mixed(Builder& builder, const Instruction& instruction) {
     std::vector<Value> sources;
@@ -100,16 +129,23 @@ void translate_float_dot(Builder& builder, const Instruction& instruction) {
         {.destination = builder.write(instruction.operand(0)), .high_half = instruction.operand(0).part == Part::high});
 }
 
-/// neg_lo says which sources are signed.
+/// For the "iu" types, neg_lo says which sources are signed.
 void translate_integer_dot(Builder& builder, const Instruction& instruction) {
-    const bool signed_sum = instruction.mnemonic.find("_i32_") != std::string_view::npos;
+    const std::string_view type = instruction.mnemonic.substr(instruction.mnemonic.rfind('_') + 1);
+    if (type.ends_with("p8") || type.ends_with("f8")) unsupported("the software GPU does not have this instruction");
+    const bool signed_sum = type.starts_with('i');
     const auto signedness = [&](size_t number) {
-        return signed_sum && instruction.value("neg_lo", 0, number) ? 'i' : 'u';
+        return type.starts_with("iu") && !instruction.value("neg_lo", 0, number) ? 'u' : type[0];
     };
-    const std::string name = concat(instruction.mnemonic.substr(2, 5), signedness(0), signedness(1));
-    const Value a = builder.read(instruction.operand(1));
-    const Value b = builder.read(instruction.operand(2));
-    const Value c = builder.read(instruction.operand(3));
+    const auto read = [&](size_t number) {
+        if (!type.ends_with("16")) return builder.read(instruction.operand(1 + number));
+        return builder.compute("v_pack_b32_f16", {read_half(builder, instruction, number, false, Type::b16),
+                                                  read_half(builder, instruction, number, true, Type::b16)});
+    };
+    const std::string name = concat(instruction.mnemonic.substr(2, 4), "_", signedness(0), signedness(1));
+    const Value a = read(0);
+    const Value b = read(1);
+    const Value c = builder.read(instruction.operand(instruction.operands.size() > 3 ? 3 : 0));
     const u16 destination = builder.write(instruction.operand(0));
     if (!instruction.has("clamp")) {
         builder.apply(name, {a, b, c}, destination);
@@ -167,9 +203,15 @@ void translate_four_sums(Builder& builder, const Instruction& instruction) {
 }
 
 constexpr std::pair<std::string_view, void (*)(Builder&, const Instruction&)> kFamilies[] = {
+    {"v_pk_add_f32", translate_register_pairs},
+    {"v_pk_mul_f32", translate_register_pairs},
+    {"v_pk_fma_f32", translate_register_pairs},
+    {"v_pk_mov_b32", translate_register_pairs},
     {"v_pk_", translate_halves},
     {"v_fma_mix", translate_mixed},
-    {"v_dot2", translate_float_dot},
+    {"v_dot2_f", translate_float_dot},
+    {"v_dot2_bf", translate_float_dot},
+    {"v_dot2acc", translate_float_dot},
     {"v_dot", translate_integer_dot},
     {"v_wmma_", translate_matrix},
     {"v_cvt_pk_rtz_f16_f32", translate_truncating_pair},

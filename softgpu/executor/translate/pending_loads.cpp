@@ -17,7 +17,7 @@ bool goes_by(Route route, Route way) { return route == way || route == Route::fl
 }  // namespace
 
 PendingLoads::Load PendingLoads::place_of(const Operand& operand) {
-    const u32 first = 2 * (operand.index + (operand.kind == Operand::Kind::scalar ? kProgramVectorRegisters : 0));
+    const u32 first = 2 * (operand.index + (operand.kind == Operand::Kind::scalar ? kVectorRegisters : 0));
     const u32 begin = first + (operand.part == Operand::Part::high ? 1 : 0);
     return {u16(begin), u16(operand.part == Operand::Part::whole ? first + 2 * operand.count : begin + 1)};
 }
@@ -36,7 +36,7 @@ void PendingLoads::issue(Route route, const Operand* destination) {
         loads_.push_back(added);
     }
     wait_vector_memory(kLargestCount);
-    wait_lds_and_scalar(kLargestCount);
+    wait_lds(kLargestCount);
 }
 
 // Either wait ends a flat load: a compiler that knows where the address points leaves the other out.
@@ -47,10 +47,13 @@ void PendingLoads::wait_vector_memory(u32 count) {
     });
 }
 
-void PendingLoads::wait_lds_and_scalar(u32 count) {
+void PendingLoads::wait_lds(u32 count) {
+    std::erase_if(loads_, [&](const Load& load) { return goes_by(load.route, Route::lds) && load.later_lds >= count; });
+}
+
+void PendingLoads::wait_scalar(u32 count) {
     // Scalar loads return in any order, so only a count of zero says anything about them.
-    std::erase_if(loads_,
-                  [&](const Load& load) { return load.route != Route::vector_memory && load.later_lds >= count; });
+    if (count == 0) std::erase_if(loads_, [](const Load& load) { return load.route == Route::scalar; });
 }
 
 bool PendingLoads::conflicts(const Operand& operand, std::optional<Route> written_by) const {

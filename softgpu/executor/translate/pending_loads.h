@@ -17,11 +17,13 @@ enum class Route : u8 { vector_memory, lds, flat, scalar };
 
 class PendingLoads {
 public:
-    /// Records an instruction that is counted, and the register that it will write, if any.
+    /// Records an instruction, and the register that it will write. With no operand at all, it is a store that the
+    /// counter of vector loads does not count.
     void issue(Route route, const Operand* destination);
 
-    void wait_vector_memory(u32 count);   ///< vmcnt
-    void wait_lds_and_scalar(u32 count);  ///< lgkmcnt
+    void wait_vector_memory(u32 count);
+    void wait_lds(u32 count);
+    void wait_scalar(u32 count);
 
     /// Whether a load may still write the register. A later load in the same route cannot overtake it.
     bool conflicts(const Operand& operand, std::optional<Route> written_by) const;

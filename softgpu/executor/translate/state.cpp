@@ -11,10 +11,14 @@ enum HardwareRegister : u32 {
     kModeRegister = 1,
     kStatus = 2,
     kTrapStatus = 3,
+    kCdnaHardwareId = 4,
     kMemoryBases = 15,
+    kFlatScratchLow = 20,
+    kFlatScratchHigh = 21,
     kHardwareId1 = 23,
     kHardwareId2 = 24,
     kShaderCycles = 29,
+    kShaderCyclesHigh = 30,
 };
 
 enum Message : u32 { kInterrupt = 1, kDeallocateRegisters = 3, kGetDoorbell = 0x80, kGetRealTime = 0x83 };
@@ -34,11 +38,16 @@ u64 nanoseconds() { return std::chrono::nanoseconds(std::chrono::steady_clock::n
 u32 read_hardware_register(const Wave& wave, const Step* step, u32 id) {
     constexpr u32 kValid = 1 << 16;
     switch (id) {
-    case kModeRegister: return wave.mode().bits;
-    case kStatus: return wave.scalar[kScc] | (wave.exec() == 0) << 9 | (wave.scalar[kVcc] == 0) << 10 | kValid;
+    case kModeRegister: return wave.scalar[kMode];
+    case kStatus:
+        return wave.scalar[kScc] | (wave.whole_mask(kExec) == 0) << 9 | (wave.whole_mask(kVcc) == 0) << 10 | kValid;
     case kMemoryBases: return pack(kPrivateAperture >> 48, kSharedAperture >> 48);
+    case kCdnaHardwareId:
     case kHardwareId1: return wave.hardware_id;
-    case kShaderCycles: return low_bits(u32(nanoseconds()), 20);
+    case kShaderCycles: return low_bits(u32(nanoseconds()), step->constant[0]);
+    case kShaderCyclesHigh: return u32(nanoseconds() >> 32);
+    case kFlatScratchLow:
+    case kFlatScratchHigh:
     case kTrapStatus:
     case kHardwareId2: return 0;
     default: fail(step, Fault::Kind::illegal_instruction, "the software GPU does not have this hardware register");
@@ -56,6 +65,17 @@ void set_mode_field(Wave& wave, const Step* step) {
     SOFTGPU_CONTINUE(wave, step + 1);
 }
 
+void get_shader_time(Wave& wave, const Step* step) {
+    wave.write_scalar(step->destination, nanoseconds());
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+/// M0 holds the index in its low byte.
+void set_register_index(Wave& wave, const Step* step) {
+    wave.scalar[kM0] = (wave.scalar[kM0] & ~0xffU) | wave.scalar_source<u8>(step, 0);
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
 template <typename T>
 void get_real_time(Wave& wave, const Step* step) {
     wave.write_scalar(step->destination, T(nanoseconds() / (1'000'000'000 / kRealTimeHertz)));
@@ -69,6 +89,8 @@ void set_mode(Builder& builder, Field field, u32 value) {
 
 void translate_set_register(Builder& builder, const Instruction& instruction) {
     const Field field = Field::from(instruction.immediate);
+    // Scratch needs no setting up here.
+    if (field.id == kFlatScratchLow || field.id == kFlatScratchHigh) return;
     if (field.id != kModeRegister) unsupported("MODE is the only hardware register that can be written");
     const Value value = builder.read(instruction.operand(0));
     if (value.is_constant()) return set_mode(builder, field, u32(value.constant));
@@ -101,7 +123,17 @@ bool translate_state(Builder& builder, const Instruction& instruction) {
     } else if (name == "s_setreg_b32" || name == "s_setreg_imm32_b32") {
         translate_set_register(builder, instruction);
     } else if (name == "s_getreg_b32") {
-        builder.emit(get_register, {}, builder.write(instruction.operand(0))).immediate = instruction.immediate;
+        const u32 clock_bits = builder.processor().family == Family::rdna4 ? 32 : 20;
+        builder.emit(get_register, {constant_value(clock_bits)}, builder.write(instruction.operand(0))).immediate =
+            instruction.immediate;
+    } else if (name == "s_memtime" || name == "s_memrealtime") {
+        builder.emit(name == "s_memtime" ? get_shader_time : get_real_time<u64>, {},
+                     builder.write_later(instruction.operand(0), Route::scalar));
+    } else if (name == "s_set_gpr_idx_on" || name == "s_set_gpr_idx_idx") {
+        builder.emit(set_register_index, {builder.read(instruction.operand(0))});
+        if (name.ends_with("on")) builder.context().index_mode = instruction.immediate >> 8 & 15;
+    } else if (name == "s_set_gpr_idx_off" || name == "s_set_gpr_idx_mode") {
+        builder.context().index_mode = name.ends_with("off") ? 0 : instruction.immediate & 15;
     } else if (name.starts_with("s_sendmsg_rtn_")) {
         translate_returning_message(builder, instruction);
     } else if (name == "s_sendmsg") {

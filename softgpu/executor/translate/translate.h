@@ -18,11 +18,25 @@ void translate_scalar_memory(Builder& builder, const Instruction& instruction);
 void translate_vector_memory(Builder& builder, const Instruction& instruction);
 void translate_lds(Builder& builder, const Instruction& instruction);
 
-bool translate_cross_lane(Builder& builder, const Instruction& instruction);
+bool translate_across_wave(Builder& builder, const Instruction& instruction);
+bool translate_lane_move(Builder& builder, const Instruction& instruction);
 void translate_dpp(Builder& builder, const Instruction& instruction);
+void translate_sdwa(Builder& builder, const Instruction& instruction);
+void translate_scalar_float(Builder& builder, const Instruction& instruction);
+void translate_spread_matrix(Builder& builder, const Instruction& instruction);
 bool translate_packed(Builder& builder, const Instruction& instruction);
 void translate_vector(Builder& builder, const Instruction& instruction);
 void translate_dual(Builder& builder, const Instruction& x, const Instruction& y);
+
+/// The number of the operand that is a vector instruction's first source.
+size_t first_vector_source(const Builder& builder, const Instruction& instruction);
+
+/// Runs vector steps on lane 0 alone, for a scalar instruction that has a vector twin.
+void on_one_lane(Builder& builder, const std::function<void()>& add_steps);
+void copy_first_lane(Builder& builder, u16 destination, Value source);
+
+/// Makes the stores so far visible before the loads that follow.
+void add_fence(Builder& builder);
 
 /// Marks the place where a wave may be waiting for another workgroup.
 void note_poll(Builder& builder);

@@ -31,6 +31,10 @@ struct Compound {
 constexpr Compound kCompounds[] = {
     {"v_min3_", "v_min_", "v_min_"},
     {"v_max3_", "v_max_", "v_max_"},
+    {"v_minimum3_", "v_minimum_", "v_minimum_"},
+    {"v_maximum3_", "v_maximum_", "v_maximum_"},
+    {"v_minimummaximum_", "v_minimum_", "v_maximum_"},
+    {"v_maximumminimum_", "v_maximum_", "v_minimum_"},
     {"v_minmax_", "v_min_", "v_max_"},
     {"v_maxmin_", "v_max_", "v_min_"},
 };
@@ -57,23 +61,29 @@ constexpr Relation kIntegerRelations[] = {
 };
 
 /// Sources that the assembler does not show are VCC, or the destination's old value.
-std::vector<Value> read_sources(Builder& builder, const Instruction& instruction, std::span<const Type> types, size_t first) {
+std::vector<Value> read_sources(Builder& builder, const Instruction& instruction, std::span<const Type> types,
+                                size_t first) {
     std::vector<Value> sources;
     for (const Type type : types) {
         if (type == Type::none) break;
         const size_t number = sources.size();
         const bool shown = first + number < instruction.operands.size();
-        Operand operand = type == Type::lane_mask && !shown ? kVccOperand : instruction.operand(shown ? first + number : 0);
+        Operand operand =
+            type == Type::lane_mask && !shown ? kVccOperand : instruction.operand(shown ? first + number : 0);
         if (shown && is_narrow(type) && instruction.value("op_sel", 0, number)) operand.part = Part::high;
         sources.push_back(read_modified(builder, operand, type));
     }
     return sources;
 }
 
-Output output_of(Builder& builder, const Instruction& instruction, bool has_flag) {
+Output output_of(Builder& builder, const Instruction& instruction, const Operation& operation, size_t sources) {
+    // Without the true16 syntax, the last element of op_sel is for the destination.
+    const Part part = instruction.operand(0).part;
+    const bool selected = part == Part::whole && is_narrow(operation.result) && instruction.value("op_sel", 0, sources);
     return {.destination = builder.write(instruction.operand(0)),
-            .flag_destination = has_flag ? builder.write(instruction.operand(1)) : kDiscard,
-            .high_half = instruction.operand(0).part == Part::high,
+            .flag_destination = operation.has_flag ? builder.write_mask(instruction.operand(1)) : kDiscard,
+            .high_half = part == Part::high || selected,
+            .clears_upper_half = instruction.clears_upper_half,
             .clamp = instruction.has("clamp"),
             .factor = f32(instruction.value("mul", 1)) / f32(instruction.value("div", 1))};
 }
@@ -83,8 +93,9 @@ void translate_compound(Builder& builder, const Instruction& instruction, const 
     const std::string inner = concat(compound.inner, suffix);
     const Type type = builder.operation(inner).result;
     const std::vector<Value> sources = read_sources(builder, instruction, std::array{type, type, type}, 1);
-    apply_in_mode(builder, concat(compound.outer, suffix), {compute_in_mode(builder, inner, {sources[0], sources[1]}), sources[2]},
-                  output_of(builder, instruction, false));
+    apply_in_mode(builder, concat(compound.outer, suffix),
+                  {compute_in_mode(builder, inner, {sources[0], sources[1]}), sources[2]},
+                  output_of(builder, instruction, builder.operation(inner), 3));
 }
 
 void translate_comparison(Builder& builder, const Instruction& instruction) {
@@ -92,18 +103,23 @@ void translate_comparison(Builder& builder, const Instruction& instruction) {
     const std::string_view rest = instruction.mnemonic.substr(writes_exec ? 7 : 6);
     const std::string_view name = rest.substr(0, rest.find('_'));
     const std::string_view type = rest.substr(name.size());
-    Output output{.flag_destination = writes_exec ? kExec : builder.write(instruction.operand(0))};
-    if (name == "f" || name == "t")
-        return builder.move_scalar(output.flag_destination, scalar_value(name == "t" ? kExec : kZero));
-
+    const size_t first = first_vector_source(builder, instruction);
+    const u16 exec = kExec + builder.half();
     const auto relations = type.starts_with("_f") ? std::span<const Relation>(kFloatRelations) : kIntegerRelations;
     const auto derived = std::ranges::find(relations, name, &Relation::name);
     const Relation relation = derived != relations.end() ? *derived : Relation{name, name, false, false};
-    const std::string base = concat("v_cmp_", relation.base, type);
-    std::vector<Value> sources = read_sources(builder, instruction, builder.operation(base).sources, writes_exec ? 0 : 1);
+    const bool is_constant = name == "f" || name == "t";
+    const std::string base = concat("v_cmp_", is_constant ? "eq" : relation.base, type);
+    std::vector<Value> sources = read_sources(builder, instruction, builder.operation(base).sources, first);
     if (relation.swaps_sources) std::swap(sources[0], sources[1]);
-    output.invert_flag = relation.inverts;
-    apply_in_mode(builder, base, std::move(sources), output);
+    const u16 destination = first == 0 ? exec : builder.write_mask(instruction.operand(0));
+    if (is_constant) {
+        builder.move_scalar(destination, scalar_value(name == "t" ? exec : kZero));
+    } else {
+        apply_in_mode(builder, base, std::move(sources),
+                      {.flag_destination = destination, .invert_flag = relation.inverts});
+    }
+    if (writes_exec && first != 0) builder.move_scalar(exec, scalar_value(destination));
 }
 
 /// An instruction whose sources have been read.
@@ -119,6 +135,8 @@ struct Prepared {
 };
 
 Prepared prepare(Builder& builder, const Instruction& instruction, std::string name) {
+    if (builder.half() == 1 && name.starts_with("v_mbcnt_"))
+        name = name == "v_mbcnt_lo_u32_b32" ? "v_bcnt_u32_b32" : "v_mbcnt_lo_u32_b32";
     const auto* synonym =
         std::ranges::find_if(kSynonyms, [&](const Synonym& row) { return name.starts_with(row.prefix); });
     if (synonym != std::end(kSynonyms)) name.replace(0, synonym->prefix.size(), synonym->replacement);
@@ -126,7 +144,8 @@ Prepared prepare(Builder& builder, const Instruction& instruction, std::string n
 
     std::vector<Value> sources = read_sources(builder, instruction, operation.sources, operation.has_flag ? 2 : 1);
     if (synonym != std::end(kSynonyms) && synonym->swaps_sources) std::swap(sources[0], sources[1]);
-    return {std::move(name), std::move(sources), output_of(builder, instruction, operation.has_flag)};
+    const Output output = output_of(builder, instruction, operation, sources.size());
+    return {std::move(name), std::move(sources), output};
 }
 
 /// One half of a pair. Its operands are those of the instruction that it is named after.
@@ -143,10 +162,18 @@ Prepared prepare_dual(Builder& builder, const Instruction& instruction) {
 
 }  // namespace
 
+size_t first_vector_source(const Builder& builder, const Instruction& instruction) {
+    // CDNA's v_cmpx writes a mask as well as EXEC.
+    if (instruction.mnemonic.starts_with("v_cmpx_")) return builder.processor().family == Family::cdna3 ? 1 : 0;
+    return instruction.mnemonic.find("_co_") != std::string_view::npos ? 2 : 1;
+}
+
 void translate_vector(Builder& builder, const Instruction& instruction) {
+    if (builder.context().index_mode != 0) unsupported("only v_mov_b32 can have its registers indexed");
     if (instruction.mnemonic.starts_with("v_cmp")) return translate_comparison(builder, instruction);
     for (const Compound& compound : kCompounds) {
-        if (instruction.mnemonic.starts_with(compound.prefix)) return translate_compound(builder, instruction, compound);
+        if (instruction.mnemonic.starts_with(compound.prefix))
+            return translate_compound(builder, instruction, compound);
     }
     if (!translate_packed(builder, instruction))
         prepare(builder, instruction, std::string(instruction.mnemonic)).apply(builder);

@@ -1,12 +1,16 @@
-set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels.co)
-add_custom_command(
-  OUTPUT ${kernels}
-  COMMAND ${CMAKE_CXX_COMPILER} -x hip -O2 --offload-arch=gfx1100 --offload-device-only --no-gpu-bundle-output
-          -nogpuinc -nogpulib -gline-tables-only ${CMAKE_CURRENT_SOURCE_DIR}/kernels.hip -o ${kernels}
-  DEPENDS kernels.hip
-  VERBATIM)
+foreach(processor gfx1030 gfx1100 gfx1201 gfx942)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${processor}.co)
+  add_custom_command(
+    OUTPUT ${object}
+    COMMAND ${CMAKE_CXX_COMPILER} -x hip -O2 --offload-arch=${processor} --offload-device-only --no-gpu-bundle-output
+            -nogpuinc -nogpulib -gline-tables-only ${CMAKE_CURRENT_SOURCE_DIR}/kernels.hip -o ${object}
+    DEPENDS kernels.hip
+    VERBATIM)
+  list(APPEND kernels ${object})
+endforeach()
 
-zluda_test(executor_test SOURCES instruction_test.cpp kernel_test.cpp snippets.cpp test_gpu.cpp ${kernels}
+zluda_test(executor_test
+           SOURCES instruction_test.cpp kernel_test.cpp opcodes.cpp snippets.cpp test_gpu.cpp ${kernels}
            LIBRARIES softgpu_executor support)
-target_compile_definitions(executor_test PRIVATE CLANG="${CMAKE_CXX_COMPILER}" KERNELS="${kernels}"
+target_compile_definitions(executor_test PRIVATE CLANG="${CMAKE_CXX_COMPILER}" KERNELS="${CMAKE_CURRENT_BINARY_DIR}"
                                                  CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")

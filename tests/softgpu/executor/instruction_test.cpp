@@ -7,12 +7,11 @@
 #include <filesystem>
 #include <fstream>
 #include <random>
-#include <regex>
 #include <set>
 #include <sstream>
 
-#include "softgpu/executor/decode/disassembler.h"
 #include "support/text.h"
+#include "tests/softgpu/executor/opcodes.h"
 #include "tests/softgpu/executor/snippets.h"
 
 namespace zluda::softgpu {
@@ -24,10 +23,9 @@ struct Case {
     std::string place, code, before, after;
 };
 
-std::vector<Case> read_cases() {
+std::vector<Case> read_cases(const std::string& processor) {
     std::vector<Case> cases;
-    for (const auto& entry : std::filesystem::directory_iterator(CASES)) {
-        if (entry.path().extension() != ".txt") continue;
+    for (const auto& entry : std::filesystem::directory_iterator(std::filesystem::path(CASES) / processor)) {
         std::ifstream file(entry.path());
         int number = 0;
         for (std::string line; std::getline(file, line);) {
@@ -53,12 +51,11 @@ uint64_t parse_value(const std::string& text, bool wide) {
 
 /// Calls `visit` with each dword that the settings name, and the value that they give it.
 template <typename Visit>
-void for_each_setting(const std::string& settings, Registers& registers, Visit visit) {
-    const std::map<std::string, uint32_t*> named{{"vcc", &registers.vcc},
-                                                 {"exec", &registers.exec},
-                                                 {"scc", &registers.scc},
-                                                 {"mode", &registers.mode},
-                                                 {"m0", &registers.m0}};
+void for_each_setting(const std::string& settings, uint32_t lanes, Registers& registers, Visit visit) {
+    const std::map<std::string, uint32_t*> named{{"vcc", &registers.vcc},        {"exec", &registers.exec},
+                                                 {"scc", &registers.scc},        {"mode", &registers.mode},
+                                                 {"m0", &registers.m0},          {"vcc_hi", &registers.vcc_hi},
+                                                 {"exec_hi", &registers.exec_hi}};
     std::istringstream words(settings);
     for (std::string word; words >> word;) {
         const std::string name = word.substr(0, word.find('='));
@@ -77,16 +74,16 @@ void for_each_setting(const std::string& settings, Registers& registers, Visit v
             } else if (bracket != std::string::npos) {
                 visit(registers.v.at(index).at(std::stoul(name.substr(bracket + 1))), dword, name);
             } else {
-                for (uint32_t& lane : registers.v.at(index)) visit(lane, dword, name);
+                for (uint32_t& lane : std::span(registers.v.at(index)).first(lanes)) visit(lane, dword, name);
             }
         }
     }
 }
 
-void check_case(SnippetGpu& gpu, size_t number, const Case& test) {
+void check_case(SnippetGpu& gpu, size_t number, const Case& test, uint32_t lanes) {
     Registers registers;
-    for (uint32_t lane = 0; lane < 32; ++lane) registers.v[31][lane] = lane;
-    for_each_setting(test.before, registers,
+    for (uint32_t lane = 0; lane < lanes; ++lane) registers.v[31][lane] = lane;
+    for_each_setting(test.before, lanes, registers,
                      [](uint32_t& place, uint32_t value, const std::string&) { place = value; });
     const std::string fault = message_of(gpu.run(number, registers));
     if (test.after.starts_with("fault: ")) {
@@ -95,124 +92,62 @@ void check_case(SnippetGpu& gpu, size_t number, const Case& test) {
     }
     ASSERT_EQ(fault, "") << test.place;
     std::set<std::string> wrong;
-    for_each_setting(test.after, registers, [&](uint32_t found, uint32_t value, const std::string& name) {
+    for_each_setting(test.after, lanes, registers, [&](uint32_t found, uint32_t value, const std::string& name) {
         if (found != value) wrong.insert(concat(name, " has ", Hex{found}));
     });
     EXPECT_EQ(wrong, std::set<std::string>{}) << test.place;
 }
 
 TEST(Instructions, MatchTheManual) {
-    const std::vector<Case> cases = read_cases();
-    ASSERT_GT(cases.size(), 300);
-    std::vector<std::string> snippets;
-    snippets.reserve(cases.size());
-    for (const Case& test : cases) snippets.push_back(test.code);
-    const std::string elf = assemble_snippets(snippets);
-    for (const std::string& build : usable_builds()) {
-        SCOPED_TRACE(build);
-        SnippetGpu gpu(elf, {.strict = true, .host_instructions = build});
-        for (size_t number = 0; number < cases.size(); ++number) check_case(gpu, number, cases[number]);
-    }
-}
-
-/// Fixed bits with an opcode field, and some choices of operands. One of them has to suit each opcode.
-struct Encoding {
-    uint64_t bits;
-    int opcode_shift, opcode_width;
-    std::vector<uint64_t> operands;
-};
-
-constexpr uint64_t high(uint64_t dword) { return dword << 32; }
-constexpr uint64_t vop3(uint64_t a, uint64_t b = 0, uint64_t c = 0) { return high(a | b << 9 | c << 18); }
-constexpr uint64_t kV0 = 256, kV8 = 264, kV16 = 272;
-constexpr uint64_t kDpp16 = 250, kDpp8 = 233, kRowShift = 0xff011108;
-
-/// From chapter 15 of the manual, "Microcode Formats".
-const Encoding kEncodings[] = {
-    {0x80000000, 23, 7, {0x040001}},                                                  // SOP2
-    {0xb0000000, 23, 5, {0x0001, 0x7c0001}},                                          // SOPK
-    {0xbe800000, 8, 8, {0x83, 0x02, 0x00}},                                           // SOP1
-    {0xbf000000, 16, 7, {0x0200}},                                                    // SOPC
-    {0xbf800000, 16, 7, {1, 0}},                                                      // SOPP
-    {0xf4000000, 18, 8, {high(0xf8000000), 0}},                                       // SMEM
-    {0x00000000, 25, 6, {kV8 | 16 << 9, kDpp16 | high(kRowShift), kDpp8 | high(8)}},  // VOP2
-    {0x7e000000, 9, 8, {kV8, 0, kDpp16 | high(kRowShift), kDpp8 | high(8)}},          // VOP1
-    {0x7c000000, 17, 8, {kV8 | 16 << 9, kDpp16 | high(kRowShift)}},                   // VOPC
-    {0xd4000000,
-     16,
-     10,
-     {vop3(kV8, kV16, kV0), vop3(kV8, kV16), vop3(kV8, kV16) | 126, vop3(kV8), vop3(0), vop3(kDpp8, kV16)}},  // VOP3
-    {0xcc004000, 16, 7, {vop3(kV8, kV16, kV0) | high(3 << 27), vop3(kV8, kV16) | high(3 << 27)}},             // VOP3P
-    {0xc8000000, 17, 9, {kV8 | 16 << 9 | high(kV8 + 1 | 17 << 9), kV8 | high(kV8 + 1)}},                      // VOPD
-    {0xd8000000, 18, 8, {0, 1 << 17}},                                                                        // DS
-    {0xdc000000, 16, 9, {0, high(0x7c0000), high(0x7c0000) | 1 << 14}},                                       // FLAT
-    {0xe0000000, 18, 8, {0}},                                                                                 // MUBUF
-};
-
-struct Sample {
-    std::string text, snippet;
-};
-
-/// An instance of each mnemonic, as the disassembler spells it, suffix and all.
-std::vector<Sample> sample_every_opcode() {
-    const Disassembler disassembler("gfx1100");
-    std::vector<Sample> samples;
-    std::set<std::string> seen;
-    for (const Encoding& encoding : kEncodings) {
-        for (uint64_t opcode = 0; opcode < 1U << encoding.opcode_width; ++opcode) {
-            for (const uint64_t operands : encoding.operands) {
-                const std::array<uint64_t, 2> words{encoding.bits | opcode << encoding.opcode_shift | operands, 8};
-                const auto found =
-                    disassembler.disassemble({reinterpret_cast<const char*>(words.data()), sizeof words});
-                if (!found || found->text.find("/*") != std::string::npos) continue;
-                const size_t second = std::min(found->text.find(":: "), found->text.size());
-                const std::string name = found->text.substr(0, found->text.find(' ')) +
-                                         found->text.substr(second, found->text.find(' ', second + 3) - second);
-                if (!seen.insert(name).second) continue;
-                std::string snippet;
-                for (const char byte : found->bytes) snippet += concat(".byte ", int(byte), "\n");
-                samples.push_back({found->text, snippet + "s_nop 0"});
-            }
+    for (const std::string processor : kProcessorNames) {
+        const std::vector<Case> cases = read_cases(processor);
+        ASSERT_GT(cases.size(), 15);
+        std::vector<std::string> snippets;
+        snippets.reserve(cases.size());
+        for (const Case& test : cases) snippets.push_back(test.code);
+        const std::string elf = assemble_snippets(snippets, processor);
+        for (const std::string& build : usable_builds()) {
+            SCOPED_TRACE(build);
+            SnippetGpu gpu(elf, {.strict = true, .host_instructions = build}, processor);
+            for (size_t number = 0; number < cases.size(); ++number)
+                check_case(gpu, number, cases[number], processor == "gfx942" ? 64 : 32);
         }
     }
-    return samples;
 }
 
-/// Assembled once, for the two tests that use them.
+/// Assembled once, for the tests that use them.
 struct EveryOpcode {
-    std::vector<Sample> samples = sample_every_opcode();
+    std::vector<Sample> samples;
     std::string elf;
 
-    EveryOpcode() {
+    static const EveryOpcode& of(const std::string& processor) {
+        static std::map<std::string, EveryOpcode> known;
+        EveryOpcode& opcodes = known[processor];
+        if (!opcodes.elf.empty()) return opcodes;
+        opcodes.samples = sample_every_opcode(processor);
         std::vector<std::string> snippets;
-        snippets.reserve(samples.size());
-        for (const Sample& sample : samples) snippets.push_back(sample.snippet);
-        elf = assemble_snippets(snippets);
-    }
-
-    static const EveryOpcode& get() {
-        static const EveryOpcode kInstance;
-        return kInstance;
+        snippets.reserve(opcodes.samples.size());
+        for (const Sample& sample : opcodes.samples) snippets.push_back(sample.snippet);
+        opcodes.elf = assemble_snippets(snippets, processor);
+        return opcodes;
     }
 };
 
 TEST(Instructions, EveryComputeOpcodeHasAHandler) {
-    // For graphics, ray tracing, trap handlers and the global data share; and buffers, and DPP on indexed moves, which
-    // LLVM does not use for HSA.
-    const std::regex left_out(
-        "buffer_(load|store|atomic)|ds_(gws|bvh|ordered_count|add_gs_reg|sub_gs_reg)|"
-        "v_movrel\\w*_dpp|s_(code_end|endpgm_saved|endpgm_ordered|setkill|rfe|subvector_loop)");
-    const auto& [samples, elf] = EveryOpcode::get();
-    ASSERT_GT(samples.size(), 1800);
-    SnippetGpu gpu(elf, {});
-    for (size_t number = 0; number < samples.size(); ++number) {
-        Registers registers;
-        const std::optional<Fault> fault = gpu.run(number, registers);
-        const bool refused = fault && fault->kind == Fault::Kind::illegal_instruction;
-        const std::string& text = samples[number].text;
-        EXPECT_EQ(refused, std::regex_search(text, left_out, std::regex_constants::match_continuous))
-            << text << "\n"
-            << message_of(fault);
+    for (const std::string processor : kProcessorNames) {
+        const auto& [samples, elf] = EveryOpcode::of(processor);
+        ASSERT_GT(samples.size(), 1200);
+        SnippetGpu gpu(elf, {}, processor);
+        std::string wrong;
+        for (size_t number = 0; number < samples.size(); ++number) {
+            Registers registers;
+            const std::optional<Fault> fault = gpu.run(number, registers);
+            const bool refused = fault && fault->kind == Fault::Kind::illegal_instruction;
+            const std::string& text = samples[number].text;
+            if (refused != is_left_out(processor, text))
+                wrong += concat(refused ? "refused: " : "accepted: ", text, "\n");
+        }
+        EXPECT_TRUE(wrong.empty()) << processor << "\n" << wrong;
     }
 }
 
@@ -237,7 +172,7 @@ bool both_nan(uint32_t a, uint32_t b, const std::string& text) {
 }
 
 TEST(Instructions, AllBuildsAgree) {
-    const auto& [samples, elf] = EveryOpcode::get();
+    const auto& [samples, elf] = EveryOpcode::of("gfx1100");
     SnippetGpu portable(elf, {.host_instructions = "portable"});
     SnippetGpu best(elf, {});
     std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)

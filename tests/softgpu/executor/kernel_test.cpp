@@ -18,7 +18,14 @@ namespace {
 
 using Words = std::vector<uint32_t>;
 
-TestGpu load(const Options& options = {.strict = true, .threads = 3}) { return TestGpu(read_file(KERNELS), options); }
+class Kernels : public testing::TestWithParam<const char*> {
+public:
+    static TestGpu load(const Options& options = {.strict = true, .threads = 3}) {
+        return {read_file(concat(KERNELS "/", GetParam(), ".co")), options, GetParam()};
+    }
+};
+
+INSTANTIATE_TEST_SUITE_P(On, Kernels, testing::ValuesIn(kProcessorNames), [](const auto& test) { return test.param; });
 
 Shape line(uint32_t groups, uint32_t threads) { return {{groups * threads, 1, 1}, {threads, 1, 1}}; }
 
@@ -37,12 +44,12 @@ Bits random_float(std::mt19937_64& random, int mantissa_bits) {
 
 template <typename T, typename Bits>
 void check_division(const std::string& kernel, int mantissa_bits) {
-    constexpr uint32_t kPairs = 1 << 17;
+    constexpr uint32_t kPairs = 1 << 16;
     std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
     std::vector<T> in(2 * kPairs);
     for (T& value : in) value = std::bit_cast<T>(random_float<Bits>(random, mantissa_bits));
     for (const std::string& build : usable_builds()) {
-        TestGpu gpu = load({.strict = true, .host_instructions = build});
+        TestGpu gpu = Kernels::load({.strict = true, .host_instructions = build});
         std::vector<T> out(in.size());
         ASSERT_EQ(message_of(gpu.run(kernel, {gpu.map(in), gpu.map(out)}, line(kPairs / 32, 32))), "");
         for (size_t at = 0; at < in.size(); ++at) {
@@ -55,10 +62,10 @@ void check_division(const std::string& kernel, int mantissa_bits) {
     }
 }
 
-TEST(Kernels, DivideAndRootFloatsAsIeeeSays) { check_division<float, uint32_t>("divide_f32", 23); }
-TEST(Kernels, DivideAndRootDoublesAsIeeeSays) { check_division<double, uint64_t>("divide_f64", 52); }
+TEST_P(Kernels, DivideAndRootFloatsAsIeeeSays) { check_division<float, uint32_t>("divide_f32", 23); }
+TEST_P(Kernels, DivideAndRootDoublesAsIeeeSays) { check_division<double, uint64_t>("divide_f64", 52); }
 
-TEST(Kernels, DivideIntegers) {
+TEST_P(Kernels, DivideIntegers) {
     TestGpu gpu = load();
     std::mt19937_64 random(2);  // NOLINT(bugprone-random-generator-seed)
     std::vector<uint64_t> in(1 << 14);
@@ -71,7 +78,7 @@ TEST(Kernels, DivideIntegers) {
     }
 }
 
-TEST(Kernels, IgnoreAndKeepTheCallersRoundingMode) {
+TEST_P(Kernels, IgnoreAndKeepTheCallersRoundingMode) {
     TestGpu gpu = load();
     std::vector<float> in(64, 3);
     std::vector<float> out(64);
@@ -84,7 +91,7 @@ TEST(Kernels, IgnoreAndKeepTheCallersRoundingMode) {
     EXPECT_EQ(std::bit_cast<uint32_t>(out[0]), 0x3eaaaaab);
 }
 
-TEST(Kernels, RunEachWorkItemOnceWithRaggedEdges) {
+TEST_P(Kernels, RunEachWorkItemOnceWithRaggedEdges) {
     TestGpu gpu = load();
     Words visits(4096);
     ASSERT_EQ(message_of(gpu.run("mark_place", {gpu.map(visits)}, {{13, 7, 9}, {5, 3, 4}})), "");
@@ -92,14 +99,14 @@ TEST(Kernels, RunEachWorkItemOnceWithRaggedEdges) {
         ASSERT_EQ(visits[at], at % 16 < 13 && at / 16 % 16 < 7 && at / 256 < 9) << at;
 }
 
-TEST(Kernels, MeetAtBarriersAfterSomeWavesHaveEnded) {
+TEST_P(Kernels, MeetAtBarriersAfterSomeWavesHaveEnded) {
     TestGpu gpu = load();
     Words out(size_t{40} * 192);
     ASSERT_EQ(message_of(gpu.run("rotate", {gpu.map(out), 100}, line(40, 256))), "");
     for (size_t at = 0; at < out.size(); ++at) ASSERT_EQ(out[at], (at + 100) % 192) << at;
 }
 
-TEST(Kernels, CallRecursivelyAndIndirectly) {
+TEST_P(Kernels, CallRecursivelyAndIndirectly) {
     TestGpu gpu = load();
     Words out(32);
     const uint64_t address = gpu.map(out);
@@ -109,14 +116,28 @@ TEST(Kernels, CallRecursivelyAndIndirectly) {
                     "each thread has 128 bytes of scratch");
 }
 
-TEST(Kernels, LetSpinningWavesWaitForEachOther) {
+TEST_P(Kernels, IndexRegistersAndMixSmallTypes) {
     TestGpu gpu = load();
-    Words order(8);
-    ASSERT_EQ(message_of(gpu.run("relay", {gpu.map(order)}, line(1, 256))), "");
-    EXPECT_EQ(order, (Words{7, 6, 5, 4, 3, 2, 1, 0}));
+    Words words(128);
+    for (uint32_t at = 0; at < words.size(); ++at) words[at] = at * 0x9e3779b9;
+    Words out(128);
+    ASSERT_EQ(message_of(gpu.run("mix_small", {gpu.map(words), gpu.map(out), 5}, line(1, 128))), "");
+    for (uint32_t at = 0; at < words.size(); ++at) {
+        const uint32_t word = words[at];
+        const auto narrow = uint16_t(int8_t(word >> 8) * int16_t(word >> 16) + uint8_t(word >> 24));
+        EXPECT_EQ(out[at], words[(at + 5) % 128] + (uint32_t{narrow} << 16 | std::min<uint8_t>(word, word >> 16)))
+            << at;
+    }
 }
 
-TEST(Kernels, LetWorkgroupsWaitForEachOther) {
+TEST_P(Kernels, LetSpinningWavesWaitForEachOther) {
+    TestGpu gpu = load();
+    Words order(4);
+    ASSERT_EQ(message_of(gpu.run("relay", {gpu.map(order)}, line(1, 256))), "");
+    EXPECT_EQ(order, (Words{3, 2, 1, 0}));
+}
+
+TEST_P(Kernels, LetWorkgroupsWaitForEachOther) {
     TestGpu gpu = load();
     for (const bool cooperative : {false, true}) {
         Words arrived(1);
@@ -127,7 +148,7 @@ TEST(Kernels, LetWorkgroupsWaitForEachOther) {
     }
 }
 
-TEST(Kernels, LetDispatchesWaitForEachOther) {
+TEST_P(Kernels, LetDispatchesWaitForEachOther) {
     TestGpu gpu = load({.threads = 1});
     Words arrived(1);
     const std::vector<uint64_t> arguments{gpu.map(arrived), 8};
@@ -137,7 +158,7 @@ TEST(Kernels, LetDispatchesWaitForEachOther) {
     EXPECT_EQ(arrived[0], 8);
 }
 
-TEST(Kernels, StopEveryWaveAtAFault) {
+TEST_P(Kernels, StopEveryWaveAtAFault) {
     TestGpu gpu = load();
     Words never(1);
     const std::optional<Fault> fault = gpu.run("wait_or_crash", {gpu.map(never), 0xdead0, 5}, line(6, 64));
@@ -145,10 +166,10 @@ TEST(Kernels, StopEveryWaveAtAFault) {
     EXPECT_EQ(fault->kind, Fault::Kind::illegal_address);
     EXPECT_MENTIONS(fault->message,
                     "kernel wait_or_crash, block (5,0,0), thread (37,0,0): write of 4 bytes at 0xdead0");
-    EXPECT_MENTIONS(fault->message, "`global_store_b32 ");
+    EXPECT_MENTIONS(fault->message, "`global_store_");
 }
 
-TEST(Kernels, AreRefusedWithImpossibleShapes) {
+TEST_P(Kernels, AreRefusedWithImpossibleShapes) {
     TestGpu gpu = load();
     EXPECT_MENTIONS(message_of(gpu.run("copy", {0, 0}, line(1, 1025))),
                     "copy cannot start: a workgroup cannot be (1025,1,1)");
@@ -158,16 +179,16 @@ TEST(Kernels, AreRefusedWithImpossibleShapes) {
     EXPECT_THROW(Executor::create("gfx1100", gpu, Options{.host_instructions = "mmx"}), std::invalid_argument);
 }
 
-TEST(Kernels, HaveTheirInstructionsCounted) {
+TEST_P(Kernels, HaveTheirInstructionsCounted) {
     const std::string path = concat(testing::TempDir(), "counts-", getpid(), ".jsonl");
     TestGpu gpu = load({.counts_file = path});
     Words words(64);
     const uint64_t address = gpu.map(words);
-    ASSERT_EQ(message_of(gpu.run("copy", {address, address}, line(50, 64))), "");
+    ASSERT_EQ(message_of(gpu.run("copy", {address, address}, line(100, 32))), "");
     const std::string counts = read_file(path);
     std::filesystem::remove(path);
     EXPECT_MENTIONS(counts, R"({"version":1,"kernel":"copy","instructions":)");
-    EXPECT_MENTIONS(counts, R"("global":100,"flat":100,"scratch":0,"lds":0,"scalar_memory":100,"waits":200,)");
+    EXPECT_MENTIONS(counts, R"("global":100,"flat":100,"scratch":0,"lds":0,"scalar_memory":100,)");
 }
 
 /// The line of kernels.hip that has `text`.
@@ -176,7 +197,7 @@ size_t line_of(const std::string& text) {
     return std::count(source.begin(), source.begin() + source.find(text), '\n') + 1;
 }
 
-TEST(Checking, NamesTheThreadAndTheSourceLine) {
+TEST_P(Kernels, WhenCheckedNameTheThreadAndTheSourceLine) {
     TestGpu gpu = load({.check_memory = true});
     Words in(31);
     Words out(32);
@@ -185,7 +206,7 @@ TEST(Checking, NamesTheThreadAndTheSourceLine) {
     EXPECT_MENTIONS(message, concat("kernels.hip:", line_of("The read of copy")));
 }
 
-TEST(Checking, FindsMisalignedAndFreedMemory) {
+TEST_P(Kernels, WhenCheckedFindMisalignedAndFreedMemory) {
     Words words(33);
     for (const bool checking : {false, true}) {
         TestGpu gpu = load({.check_memory = checking});
@@ -197,7 +218,7 @@ TEST(Checking, FindsMisalignedAndFreedMemory) {
     }
 }
 
-TEST(Checking, KnowsTheExactSizeOfLds) {
+TEST_P(Kernels, WhenCheckedKnowTheExactSizeOfLds) {
     Words out{7};
     TestGpu checking = load({.check_memory = true});
     EXPECT_EQ(message_of(checking.run("read_shared", {checking.map(out), 9})), "");

@@ -68,15 +68,26 @@ KERNEL call(uint32_t* out) {
     function(thread() / 2, &out[thread()]);
 }
 
+/// For one workgroup of 128.
+KERNEL mix_small(const uint32_t* in, uint32_t* out, uint64_t index) {
+    uint32_t __attribute__((ext_vector_type(16))) neighbours;
+    for (uint32_t n = 0; n < 16; ++n) neighbours[n] = in[(thread() + n) % 128];
+    neighbours[index + 1] = 0;
+    const uint32_t word = neighbours[0];
+    const uint16_t narrow = int8_t(word >> 8) * int16_t(word >> 16) + uint8_t(word >> 24);
+    out[thread()] = neighbours[index] + (uint32_t{narrow} << 16 | __builtin_elementwise_min(uint8_t(word), uint8_t(word >> 16)));
+}
+
 /// Each wave waits for the next, with no s_sleep.
 KERNEL relay(uint32_t* order) {
     SHARED uint32_t turn;
     if (thread() == 0) turn = 0;
     barrier();
-    const uint32_t mine = 7 - thread() / 32;
+    const uint32_t mine = 3 - thread() / 64;
+    if (thread() % 64 != 0) return;
     while (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != mine) {
     }
-    order[mine] = thread() / 32;
+    order[mine] = thread() / 64;
     __atomic_store_n(&turn, mine + 1, __ATOMIC_RELEASE);
 }
 

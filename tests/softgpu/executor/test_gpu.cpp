@@ -26,7 +26,8 @@ std::optional<Region> region_at(const std::vector<Region>& regions, uint64_t add
 
 }  // namespace
 
-TestGpu::TestGpu(std::string elf, const Options& options) : executor_(Executor::create("gfx1100", *this, options)) {
+TestGpu::TestGpu(std::string elf, const Options& options, std::string_view processor)
+    : executor_(Executor::create(processor, *this, options)) {
     const Elf64_Ehdr header = table<Elf64_Ehdr>(elf, 0, 1)[0];
     for (const Elf64_Phdr& segment : table<Elf64_Phdr>(elf, header.e_phoff, header.e_phnum)) {
         if (segment.p_type != PT_LOAD) continue;

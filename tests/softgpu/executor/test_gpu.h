@@ -9,6 +9,8 @@
 
 namespace zluda::softgpu {
 
+inline constexpr std::array kProcessorNames{"gfx1030", "gfx1100", "gfx1201", "gfx942"};
+
 struct Shape {
     std::array<uint32_t, 3> grid{32, 1, 1};
     std::array<uint32_t, 3> workgroup{32, 1, 1};
@@ -18,7 +20,7 @@ struct Shape {
 
 class TestGpu : public AddressSpace {
 public:
-    explicit TestGpu(std::string elf, const Options& options = {.strict = true});
+    TestGpu(std::string elf, const Options& options, std::string_view processor = "gfx1100");
 
     /// Makes the test's own memory reachable, at an address that the host does not have.
     uint64_t map(std::span<std::byte> bytes, bool writable = true, bool on_host = false);
