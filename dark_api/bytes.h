@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -20,7 +19,7 @@ inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t 
 template <typename Fields>
 Fields read(std::string_view bytes, uint64_t offset, const char* what) {
     Fields fields;
-    std::memcpy(&fields, slice(bytes, offset, sizeof(fields), what).data(), sizeof(fields));
+    slice(bytes, offset, sizeof(fields), what).copy(reinterpret_cast<char*>(&fields), sizeof(fields));
     return fields;
 }
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 
 #include "dark_api/bytes.h"
 #include "dark_api/elf.h"

@@ -45,11 +45,4 @@ Error import_physical_memory(PhysicalMemory* memory, int descriptor) {
     return result;
 }
 
-int major_version() {
-    constexpr int kMajorUnit = 10'000'000;
-    int version = 0;
-    RuntimeGetVersion(&version);
-    return version / kMajorUnit;
-}
-
 }  // namespace zluda::hip

@@ -114,7 +114,6 @@ static_assert(sizeof(DeviceProperties) == 1472);
 // clang-format off
 #define ZLUDA_HIP_FUNCTIONS(ROW)                                                                                       \
     ROW(Init, unsigned)                                                                                                \
-    ROW(RuntimeGetVersion, int*)                                                                                       \
     ROW(GetDeviceCount, int*)                                                                                          \
     ROW(GetDevicePropertiesR0600, DeviceProperties*, int)                                                              \
     ROW(DeviceGetAttribute, int*, DeviceAttribute, int)                                                                \
@@ -194,8 +193,5 @@ void bind(void* library);
 
 /// hipMemImportFromShareableHandle, for any version.
 Error import_physical_memory(PhysicalMemory* memory, int descriptor);
-
-/// 6 for ROCm 6.3.
-int major_version();
 
 }  // namespace zluda::hip

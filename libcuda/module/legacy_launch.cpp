@@ -1,19 +1,18 @@
 // The launch interface of CUDA 1 to 3, which keeps the block's shape and the parameters in the function.
-#include <cstring>
-
 #include "libcuda/module/module.h"
 #include "libcuda/stream/capture.h"
 
 namespace zluda::driver {
 namespace {
 
-constexpr size_t kMostParameterBytes = 4096;
+constexpr size_t kMostLegacyParameterBytes = 4096;
 
 Function::LegacyState& state_of(CUfunction function) { return Function::usable(function).legacy_state(); }
 
 void set_parameter(CUfunction function, int offset, const void* value, size_t size) {
     std::vector<std::byte>& parameters = state_of(function).parameters;
-    require(value != nullptr && offset >= 0 && offset + size <= kMostParameterBytes, "the parameter is out of range");
+    require(value != nullptr && offset >= 0 && offset + size <= kMostLegacyParameterBytes,
+            "the parameter is out of range");
     parameters.resize(std::max(parameters.size(), offset + size));
     std::copy_n(static_cast<const std::byte*>(value), size, parameters.begin() + offset);
 }
@@ -30,7 +29,7 @@ void api::cuFuncSetSharedSize(CUfunction function, unsigned bytes) { state_of(fu
 
 void api::cuParamSetSize(CUfunction function, unsigned bytes) {
     std::vector<std::byte>& parameters = state_of(function).parameters;
-    require(bytes <= kMostParameterBytes, "the parameters exceed 4096 bytes");
+    require(bytes <= kMostLegacyParameterBytes, "the parameters exceed 4096 bytes");
     parameters.resize(bytes);
 }
 

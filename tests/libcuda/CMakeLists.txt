@@ -18,3 +18,7 @@ if(ZLUDA_ROCM_INCLUDE_DIR)
   zluda_command_test(hip_abi ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${CMAKE_SOURCE_DIR} -isystem ${ZLUDA_ROCM_INCLUDE_DIR}
                      -isystem ${ZLUDA_CUDA_INCLUDE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/hip_abi_check.cpp)
 endif()
+
+zluda_command_test(driver_conformance ${Python3_EXECUTABLE} -B ${CMAKE_SOURCE_DIR}/tests/conformance/driver/run.py check
+                   --timeout 120)
+zluda_command_test(driver_api_table ${ZLUDA_LIBCUDA_GENERATOR} check-table ${CMAKE_SOURCE_DIR}/docs/driver-api.md)

@@ -150,16 +150,15 @@ def exports_source(library: Library) -> str:
 
 
 def function_table(library: Library) -> str:
-    """One row for each function of cuda.h, judged by its newest revision."""
-    in_cuda_h = library.surface.header.functions
-    newest = [each[-1] for each in library.surface.revisions.values() if each[-1].symbol in in_cuda_h]
+    """One row for each function, judged by its newest revision."""
+    newest = [each[-1] for each in library.surface.revisions.values()]
     rows = []
     for revision in newest:
         refusal = library.refusal_for(revision)
         state = "implemented" if library.call_for(revision) else f"`{refusal.error}`: {refusal.reason}"
         rows.append(f"| `{revision.base}` | {state} |")
     count = sum(bool(library.call_for(revision)) for revision in newest)
-    summary = f"{count} of the {len(newest)} functions of `cuda.h` are implemented."
+    summary = f"{count} of the {len(newest)} functions of `cuda.h` and its companion headers are implemented."
     return "\n".join(["", summary, "", "| Function | State |", "| --- | --- |", *rows, ""])
 
 
