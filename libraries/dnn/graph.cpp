@@ -69,6 +69,12 @@ const Descriptor& only_operation(const Descriptor& graph) {
     return *operations[0];
 }
 
+void validate_pack(const Descriptor& pack) {
+    require(pack.numbers(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).size() ==
+                pack.all<void*>(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR).size(),
+            "the tensors and their addresses differ in number");
+}
+
 void finalise(Descriptor& descriptor);
 
 Descriptor only_configuration(const Descriptor& graph) {
@@ -120,11 +126,7 @@ void finalise(Descriptor& descriptor) {
         descriptor.part(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
         descriptor.set_number(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, 0);
         break;
-    case CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR:
-        require(descriptor.numbers(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).size() ==
-                    descriptor.all<void*>(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR).size(),
-                "the tensors and their addresses differ in number");
-        break;
+    case CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR: validate_pack(descriptor); break;
     default:
         const OperationKind* names = find_operation(descriptor.kind());
         require_support(names != nullptr, "a descriptor of kind ", int{descriptor.kind()});
@@ -170,7 +172,9 @@ void api::cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t pla
     const Descriptor& plan = Descriptor::from(plan_handle);
     const Descriptor& pack = Descriptor::from(pack_handle);
     plan.require_final(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-    pack.require_final(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
+    // As in NVIDIA's library, the pack need not be finalised.
+    require(pack.kind() == CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, "a descriptor is of the wrong kind");
+    validate_pack(pack);
     const Descriptor& operation =
         only_operation(plan.part(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR)
                            .part(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR)

@@ -225,7 +225,8 @@ void run_graph(const Layer& layer, cudnnBackendDescriptorType_t kind, const std:
              std::vector{tensors[2]->data(), tensors[0]->data(), tensors[1]->data()});
     pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, Sizes{3, 1, 2})
         .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, std::vector{work.data});
-    EXPECT_EQ(CUDNN_STATUS_CATEGORY(cudnnBackendExecute(handle(), plan.raw, pack.raw)), CUDNN_STATUS_BAD_PARAM);
+    // A pack works even before it is finalised.
+    OK(cudnnBackendExecute(handle(), plan.raw, pack.raw));
     pack.finalise();
     OK(cudnnBackendExecute(handle(), plan.raw, pack.raw));
     OK(cuCtxSynchronize());
