@@ -57,7 +57,7 @@ void gemv(cublasHandle_t handle, cublasOperation_t op, int64_t m, int64_t n, Ope
     if (is_transposing(op)) std::swap(m, n);
     // Unlike gemm, it leaves y alone when there is nothing to sum.
     multiply(self, {n == 0 ? 0 : m, 1, batch}, n, alpha, a.matrix(m, n, lda, op).batched(stride_a),
-             x.strict_vector(n, incx).batched(stride_x), beta, y.strict_vector(m, incy).batched(stride_y));
+             x.vector(n, incx).batched(stride_x), beta, y.strict_vector(m, incy).batched(stride_y));
 }
 
 void gemv(cublasHandle_t handle, cublasOperation_t op, int64_t m, int64_t n, Operand alpha, Operand a, int64_t lda,

@@ -8,7 +8,6 @@ namespace {
 
 /// The partial results of a reduction, and then its result.
 constexpr size_t kScratchBytes = algebra::kReductionScratchBytes + sizeof(cuDoubleComplex);
-constexpr size_t kWorkspaceAlignment = 256;
 
 }  // namespace
 
@@ -75,9 +74,7 @@ void api::cublasGetStream_v2(cublasHandle_t handle, cudaStream_t* stream) {
 
 void api::cublasSetWorkspace_v2(cublasHandle_t handle, void* workspace, size_t bytes) {
     Handle& self = Handle::of(handle);
-    require(reinterpret_cast<uintptr_t>(workspace) % kWorkspaceAlignment == 0, "a workspace must be aligned to ",
-            kWorkspaceAlignment, " bytes");
-    self.workspace = workspace;
+    self.workspace = reinterpret_cast<uintptr_t>(workspace) % alignof(cuDoubleComplex) == 0 ? workspace : nullptr;
     self.workspace_bytes = bytes;
 }
 

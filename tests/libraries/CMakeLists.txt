@@ -1,3 +1,14 @@
+if(TARGET stand_in_blas AND TARGET stand_in_blaslt)
+  zluda_test(blas_api_test SOURCES blas_fixture.cpp blas_product_test.cpp blas_triangle_test.cpp blas_vector_test.cpp
+             LIBRARIES stand_in_blas stand_in_blaslt cuda)
+endif()
+
+if(TARGET stand_in_nvml)
+  zluda_test(nvml_api_test SOURCES nvml_test.cpp LIBRARIES stand_in_nvml cuda)
+endif()
+
+zluda_command_test(library_exports ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/exports_test.py)
+
 if(TARGET stand_in_dnn)
   zluda_test(dnn_api_test SOURCES dnn_batch_norm_test.cpp dnn_convolution_test.cpp LIBRARIES stand_in_dnn cuda)
   target_compile_options(dnn_api_test PRIVATE -Wno-deprecated-declarations)

@@ -1,0 +1,299 @@
+// Products and sums of general matrices, in cuBLAS and cuBLASLt.
+#include "tests/libraries/blas_fixture.h"
+
+#include <cublasLt.h>
+
+namespace zluda::test {
+namespace {
+
+constexpr cublasOperation_t kN = CUBLAS_OP_N;
+constexpr cublasOperation_t kT = CUBLAS_OP_T;
+
+/// Around the sizes at which a kernel changes, or a tile ends.
+int random_size() {
+    constexpr int kSizes[] = {1, 2, 3, 15, 16, 17, 32, 33, 64, 65, 70};
+    return kSizes[random_between(0, std::size(kSizes) - 1)];
+}
+
+TEST_P(EachType, Gemm) {
+    for (int round = 0; round < 27; ++round) {
+        const cublasOperation_t op_a = kOperations[round % 3], op_b = kOperations[round / 3 % 3];
+        const int m = random_size(), n = random_size(), k = random_size();
+        Array a(type, stored(op_a, {m, k})), b(type, stored(op_b, {k, n})), c(type, {m, n});
+        OK(BLAS(gemm, op_a, op_b, m, n, k, alpha.pointer(), a.pointer(), a.ld, b.pointer(), b.ld, beta.pointer(),
+                c.pointer(), c.ld));
+        c.assign(product(k, alpha.value(), a.under(op_a), b.under(op_b), beta.value(), c.under()));
+        EXPECT_TRUE(c.matches()) << "round " << round;
+    }
+}
+
+TEST_P(EachType, BatchedGemm) {
+    const int m = 67, n = 5, k = 19, batch = 3;
+    Array a(type, {k, m, batch}), b(type, {k, n, batch}), c(type, {m, n, batch});
+    OK(BLAS(gemmBatched, kT, kN, m, n, k, alpha.pointer(), a.pointers(), a.ld, b.pointers(), b.ld, beta.pointer(),
+            c.pointers(), c.ld, batch));
+    for (int i = 0; i < batch; ++i)
+        c.assign(product(k, alpha.value(), a.under(kT, i), b.under(kN, i), beta.value(), c.under(kN, i)), i);
+    EXPECT_TRUE(c.matches());
+    // A stride of zero shares one matrix.
+    OK(BLAS(gemmStridedBatched_64, kT, kN, m, n, k, alpha.pointer(), a.pointer(), a.ld, 0, b.pointer(), b.ld, b.stride,
+            beta.pointer(), c.pointer(), c.ld, c.stride, batch));
+    for (int i = 0; i < batch; ++i)
+        c.assign(product(k, alpha.value(), a.under(kT), b.under(kN, i), beta.value(), c.under(kN, i)), i);
+    EXPECT_TRUE(c.matches());
+}
+
+TEST_P(EachType, AZeroFactorLeavesItsOperandUnread) {
+    Array nans(type, {9, 9}), a(type, {9, 9}), c(type, {9, 9});
+    for (Array* each : {&nans, &c}) {
+        each->assign([](int, int) { return NAN; });
+        each->upload();
+    }
+    Scalar zero(type);
+    OK(BLAS(gemm, kN, kN, 9, 9, 9, alpha.pointer(), a.pointer(), a.ld, a.pointer(), a.ld, zero.pointer(), c.pointer(),
+            c.ld));
+    c.assign(product(9, alpha.value(), a.under(), a.under()));
+    EXPECT_TRUE(c.matches());
+    OK(BLAS(gemm, kN, kN, 9, 9, 9, zero.pointer(), nans.pointer(), a.ld, a.pointer(), a.ld, beta.pointer(), c.pointer(),
+            c.ld));
+    OK(BLAS(gemm, kN, kN, 9, 9, 0, alpha.pointer(), nans.pointer(), a.ld, a.pointer(), a.ld, beta.pointer(),
+            c.pointer(), c.ld));
+    c.assign(product(0, 0, {}, {}, beta.value() * beta.value(), c.under()));
+    EXPECT_TRUE(c.matches());
+    OK(BLAS(geam, kN, kN, 9, 9, zero.pointer(), nans.pointer(), a.ld, beta.pointer(), a.pointer(), a.ld, c.pointer(),
+            c.ld));
+    c.assign(product(0, 0, {}, {}, beta.value(), a.under()));
+    EXPECT_TRUE(c.matches());
+}
+
+TEST_F(BlasTest, BadArgumentsChangeNothing) {
+    Array a(CUDA_R_32F, {8, 8}), c(CUDA_R_32F, {8, 8});
+    const float one = 1;
+    const auto gemm = [&](cublasHandle_t with, int m, int n, int k, int lda, int ldb, int ldc) {
+        return cublasSgemm(with, kN, kT, m, n, k, &one, a.pointer(), lda, a.pointer(), ldb, &one, c.pointer(), ldc);
+    };
+    EXPECT_EQ(gemm(nullptr, 4, 5, 6, 4, 5, 4), CUBLAS_STATUS_NOT_INITIALIZED);
+    EXPECT_EQ(gemm(handle, 4, 5, -1, 4, 5, 4), CUBLAS_STATUS_INVALID_VALUE);
+    EXPECT_EQ(gemm(handle, 4, 5, 6, 3, 5, 4), CUBLAS_STATUS_INVALID_VALUE);
+    EXPECT_EQ(gemm(handle, 4, 5, 6, 4, 4, 4), CUBLAS_STATUS_INVALID_VALUE);
+    EXPECT_EQ(gemm(handle, 4, 5, 6, 4, 5, 3), CUBLAS_STATUS_INVALID_VALUE);
+    EXPECT_EQ(gemm(handle, 0, 5, 6, 1, 5, 1), CUBLAS_STATUS_SUCCESS);
+    EXPECT_EQ(cublasGemmEx(handle, kN, kN, 4, 4, 4, &one, a.pointer(), CUDA_R_32F, 4, a.pointer(), CUDA_R_16F, 4, &one,
+                           c.pointer(), CUDA_R_32F, 4, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+              CUBLAS_STATUS_NOT_SUPPORTED);
+    EXPECT_EQ(cublasGemmEx(handle, kN, kN, 4, 4, 4, &one, a.pointer(), CUDA_R_32F, 4, a.pointer(), CUDA_R_32F, 4, &one,
+                           c.pointer(), CUDA_R_16F, 4, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+              CUBLAS_STATUS_NOT_SUPPORTED);
+    EXPECT_TRUE(c.matches());
+}
+
+TEST_F(BlasTest, GemmOfSixteenBitFloats) {
+    struct Types {
+        cudaDataType input, output, scale;
+        cublasComputeType_t compute;
+    };
+    for (const auto [input, output, scale, compute] : {Types{CUDA_R_16F, CUDA_R_16F, CUDA_R_16F, CUBLAS_COMPUTE_16F},
+                                                       {CUDA_R_16F, CUDA_R_16F, CUDA_R_32F, CUBLAS_COMPUTE_32F},
+                                                       {CUDA_R_16F, CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F},
+                                                       {CUDA_R_16BF, CUDA_R_16BF, CUDA_R_32F, CUBLAS_COMPUTE_32F},
+                                                       {CUDA_R_16BF, CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F}}) {
+        for (int round = 0; round < 12; ++round) {
+            const cublasOperation_t op_a = kOperations[round % 2], op_b = kOperations[round / 2 % 2];
+            const int m = random_size(), n = random_size(), k = round < 4 ? 72 : random_size();
+            // The first rounds have aligned lines, which are read many elements at a time.
+            const int padding = round < 4 ? 8 : 3;
+            Array a(input, stored(op_a, {m, k, 2, padding})), b(input, stored(op_b, {k, n, 2, padding})),
+                c(output, {m, n, 2});
+            Scalar alpha(scale, 0.5), beta(scale, -2);
+            OK(cublasGemmBatchedEx(handle, op_a, op_b, m, n, k, alpha.pointer(), a.pointers(), input, a.ld,
+                                   b.pointers(), input, b.ld, beta.pointer(), c.pointers(), output, c.ld, 2, compute,
+                                   CUBLAS_GEMM_DEFAULT));
+            for (int i = 0; i < 2; ++i)
+                c.assign(product(k, 0.5, a.under(op_a, i), b.under(op_b, i), -2, c.under(kN, i)), i);
+            EXPECT_TRUE(c.matches()) << "round " << round;
+        }
+    }
+}
+
+TEST_F(BlasTest, GemmOfBytesIsExact) {
+    for (const cudaDataType output : {CUDA_R_32I, CUDA_R_32F}) {
+        // NVIDIA wants multiples of 4.
+        for (const auto [m, n, k] : {std::array{68, 20, 80}, {4, 1, 36}}) {
+            Array a(CUDA_R_8I, {k, m, 1, 16}), b(CUDA_R_8I, {k, n, 1, 16}), c(output, {m, n, 1, 4});
+            Scalar one(output, 1);
+            OK(cublasGemmEx(handle, kT, kN, m, n, k, one.pointer(), a.pointer(), CUDA_R_8I, a.ld, b.pointer(),
+                            CUDA_R_8I, b.ld, one.pointer(), c.pointer(), output, c.ld,
+                            output == CUDA_R_32I ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+            c.assign(product(k, 1, a.under(kT), b.under(), 1, c.under()));
+            EXPECT_TRUE(c.matches(0));
+        }
+    }
+}
+
+TEST_P(EachType, GemvAndGer) {
+    for (const cublasOperation_t op : kOperations) {
+        const int m = random_between(1, 150), n = random_between(1, 150);
+        Array a(type, stored(op, {m, n})), x(type, {2 * n}), y(type, {3 * m});
+        const Formula column = [&](int i, int) { return x.element(i, n, -2); };
+        OK(BLAS(gemv, op, a.shape.rows, a.shape.columns, alpha.pointer(), a.pointer(), a.ld, x.pointer(), -2,
+                beta.pointer(), y.pointer(), 3));
+        const Formula sums = product(n, alpha.value(), a.under(op), column);
+        for (int i = 0; i < m; ++i) y.at(3 * i) = sums(i, 0) + beta.value() * y.at(3 * i);
+        EXPECT_TRUE(y.matches());
+
+        Array c(type, {n, m});
+        OK(BY_TYPE(Sger, Dger, Cgerc, Zgerc, n, m, alpha.pointer(), x.pointer(), -2, y.pointer(), 1, c.pointer(),
+                   c.ld));
+        OK(BY_TYPE(Sger, Dger, Cgeru, Zgeru, n, m, beta.pointer(), x.pointer(), -2, y.pointer(), 1, c.pointer(), c.ld));
+        c.assign(product(1, alpha.value(), column, y.under(CUBLAS_OP_C), 1, c.under()));
+        c.assign(product(1, beta.value(), column, y.under(kT), 1, c.under()));
+        EXPECT_TRUE(c.matches());
+    }
+}
+
+TEST_F(BlasTest, GemvRepeatsAnElementWhenTheIncrementIsZero) {
+    Array a(CUDA_R_32F, {6, 5}), y(CUDA_R_32F, {6});
+    a.at(0) = 2;
+    a.upload();
+    const float one = 1;
+    OK(cublasSgemv(handle, kN, 6, 5, &one, a.pointer(), a.ld, a.pointer(), 0, &one, y.pointer(), 1));
+    y.assign(product(5, 1, a.under(), [](int, int) { return 2; }, 1, y.under()));
+    EXPECT_TRUE(y.matches());
+}
+
+TEST_P(EachType, GeamAndDgmm) {
+    for (const cublasOperation_t op : kOperations) {
+        const int m = random_size(), n = random_size();
+        Array a(type, stored(op, {m, n})), c(type, {m, n}), d(type, {m, n}), x(type, {2 * std::max(m, n)});
+        OK(BLAS(geam, op, kN, m, n, alpha.pointer(), a.pointer(), a.ld, beta.pointer(), c.pointer(), c.ld, c.pointer(),
+                c.ld));
+        c.assign(
+            [&, left = a.under(op)](int i, int j) { return alpha.value() * left(i, j) + beta.value() * c.at(i, j); });
+        EXPECT_TRUE(c.matches());
+        for (const cublasSideMode_t side : kSides) {
+            OK(BLAS(dgmm, side, m, n, c.pointer(), c.ld, x.pointer(), 2, d.pointer(), d.ld));
+            d.assign([&](int i, int j) { return c.at(i, j) * x.at(2 * (side == CUBLAS_SIDE_LEFT ? i : j)); });
+            EXPECT_TRUE(d.matches());
+        }
+    }
+}
+
+/// d = epilogue(a b / 2 + c / 4), with descriptors in the test's own memory.
+class LtTest : public BlasTest {
+protected:
+    static constexpr int kRows = 72, kColumns = 24, kDepth = 40;
+
+    void SetUp() override {
+        BlasTest::SetUp();
+        OK(cublasLtCreate(&lt));
+        OK(cublasLtMatmulDescInit(&matmul, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+    }
+
+    void TearDown() override {
+        EXPECT_EQ(cublasLtDestroy(lt), CUBLAS_STATUS_SUCCESS);
+        BlasTest::TearDown();
+    }
+
+    template <typename Value>
+    void set(cublasLtMatmulDescAttributes_t attribute, Value value) {
+        OK(cublasLtMatmulDescSetAttribute(&matmul, attribute, &value, sizeof value));
+    }
+
+    /// By rows, it describes the transpose of the array.
+    static cublasLtMatrixLayoutOpaque_t layout_of(const Array& array, cublasLtOrder_t order) {
+        const Shape shape = stored(order == CUBLASLT_ORDER_ROW ? kT : kN, array.shape);
+        const int64_t stride = array.stride;
+        cublasLtMatrixLayoutOpaque_t layout;
+        OK(cublasLtMatrixLayoutInit(&layout, array.type, shape.rows, shape.columns, array.ld));
+        OK(cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_ORDER, &order, sizeof order));
+        OK(cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &shape.batch,
+                                            sizeof shape.batch));
+        OK(cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &stride,
+                                            sizeof stride));
+        return layout;
+    }
+
+    cublasStatus_t multiply(const Array& a, const Array& b, const Array& c, const Array& d,
+                            cublasLtOrder_t order = CUBLASLT_ORDER_COL) {
+        cublasLtMatrixLayoutOpaque_t layouts[] = {layout_of(a, order), layout_of(b, order), layout_of(c, order),
+                                                  layout_of(d, order)};
+        cublasLtMatmulPreferenceOpaque_t preference;
+        OK(cublasLtMatmulPreferenceInit(&preference));
+        cublasLtMatmulHeuristicResult_t choice = {};
+        int found = 0;
+        const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(lt, &matmul, layouts, layouts + 1, layouts + 2,
+                                                                     layouts + 3, &preference, 1, &choice, &found);
+        if (status != CUBLAS_STATUS_SUCCESS) return status;
+        EXPECT_EQ(found, 1);
+        const float alpha = 0.5, beta = 0.25;
+        return cublasLtMatmul(lt, &matmul, &alpha, a.pointer(), layouts, b.pointer(), layouts + 1, &beta, c.pointer(),
+                              layouts + 2, d.pointer(), layouts + 3, &choice.algo, nullptr, 0, nullptr);
+    }
+
+    cublasLtHandle_t lt = nullptr;
+    cublasLtMatmulDescOpaque_t matmul;
+};
+
+double activate(cublasLtEpilogue_t epilogue, double value) {
+    if (epilogue & CUBLASLT_EPILOGUE_RELU) return std::max(value, 0.0);
+    if (!(epilogue & CUBLASLT_EPILOGUE_GELU)) return value;
+    return value / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (value + 0.044715 * value * value * value)));
+}
+
+TEST_F(LtTest, Epilogues) {
+    set(CUBLASLT_MATMUL_DESC_TRANSA, kT);
+    for (const cudaDataType type : {CUDA_R_32F, CUDA_R_16F, CUDA_R_16BF}) {
+        for (const cublasLtEpilogue_t epilogue :
+             {CUBLASLT_EPILOGUE_DEFAULT, CUBLASLT_EPILOGUE_BIAS, CUBLASLT_EPILOGUE_RELU, CUBLASLT_EPILOGUE_RELU_BIAS,
+              CUBLASLT_EPILOGUE_GELU, CUBLASLT_EPILOGUE_GELU_BIAS, CUBLASLT_EPILOGUE_GELU_AUX_BIAS}) {
+            SCOPED_TRACE(epilogue);
+            const Shape shape = {kRows, kColumns, 1, 8};
+            Array a(type, {kDepth, kRows, 1, 8}), b(type, {kDepth, kColumns, 1, 8}), bias(type, {kRows});
+            Array c(type, shape), d(type, shape), auxiliary(type, shape);
+            set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue);
+            const bool has_auxiliary = epilogue == CUBLASLT_EPILOGUE_GELU_AUX_BIAS;
+            set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, epilogue & CUBLASLT_EPILOGUE_BIAS ? bias.pointer() : Pointer{});
+            set(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, has_auxiliary ? auxiliary.pointer() : Pointer{});
+            set(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, int64_t{has_auxiliary ? auxiliary.ld : 0});
+            EXPECT_EQ(multiply(a, b, c, d), CUBLAS_STATUS_SUCCESS);
+
+            d.assign(product(kDepth, 0.5, a.under(kT), b.under(), 0.25, c.under()));
+            if (epilogue & CUBLASLT_EPILOGUE_BIAS) d.assign([&](int i, int j) { return d.at(i, j) + bias.at(i); });
+            if (has_auxiliary) auxiliary.assign(d.under());
+            d.assign([&](int i, int j) { return activate(epilogue, d.at(i, j).real()); });
+            // NVIDIA approximates the hyperbolic tangent.
+            EXPECT_TRUE(d.matches(!(epilogue & CUBLASLT_EPILOGUE_GELU) ? 1 : type == CUDA_R_32F ? 500 : 2));
+            EXPECT_TRUE(auxiliary.matches());
+            EXPECT_TRUE(c.matches());
+        }
+    }
+}
+
+TEST_F(LtTest, BatchesInRowMajorOrder) {
+    Array a(CUDA_R_32F, {kDepth, kRows, 2, 4}), b(CUDA_R_32F, {kColumns, kDepth, 2, 4}),
+        c(CUDA_R_32F, {kColumns, kRows, 2, 4});
+    OK(multiply(a, b, c, c, CUBLASLT_ORDER_ROW));
+    for (int i = 0; i < 2; ++i) c.assign(product(kDepth, 0.5, b.under(kN, i), a.under(kN, i), 0.25, c.under(kN, i)), i);
+    EXPECT_TRUE(c.matches());
+}
+
+TEST_F(LtTest, RefusesShapesThatDoNotFit) {
+    Array a(CUDA_R_32F, {8, 12, 1, 0}), c(CUDA_R_32F, {8, 12, 1, 0});
+    EXPECT_EQ(multiply(a, a, c, c), CUBLAS_STATUS_INVALID_VALUE);
+    EXPECT_TRUE(c.matches());
+}
+
+TEST_F(LtTest, AttributesHaveASize) {
+    size_t size = 0;
+    OK(cublasLtMatmulDescGetAttribute(&matmul, CUBLASLT_MATMUL_DESC_TRANSB, nullptr, 0, &size));
+    EXPECT_EQ(size, sizeof(int32_t));
+    set(CUBLASLT_MATMUL_DESC_TRANSB, kT);
+    cublasOperation_t op = kN;
+    EXPECT_EQ(cublasLtMatmulDescSetAttribute(&matmul, CUBLASLT_MATMUL_DESC_TRANSB, &op, 2),
+              CUBLAS_STATUS_INVALID_VALUE);
+    OK(cublasLtMatmulDescGetAttribute(&matmul, CUBLASLT_MATMUL_DESC_TRANSB, &op, sizeof op, &size));
+    EXPECT_EQ(op, kT);
+}
+
+}  // namespace
+}  // namespace zluda::test

@@ -1,0 +1,48 @@
+"""What only our stand-ins do: both file names with their symbol versions, and refusals that name the function."""
+
+import ctypes
+import os
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+FOLDER = Path(os.environ["LD_LIBRARY_PATH"])
+
+
+def load(case, name):
+    if not (FOLDER / name).exists():
+        case.skipTest(f"{name} is not built")
+    return ctypes.CDLL(FOLDER / name)
+
+
+class Exports(unittest.TestCase):
+    def test_each_file_name_has_its_own_version(self):
+        dlvsym = ctypes.CDLL(None).dlvsym
+        dlvsym.argtypes, dlvsym.restype = [ctypes.c_void_p, ctypes.c_char_p, ctypes.c_char_p], ctypes.c_void_p
+        for stem in ("cublas", "cublasLt"):
+            for major in (12, 13):
+                name = f"lib{stem}.so.{major}"
+                library = load(self, name)
+                self.assertTrue(dlvsym(library._handle, f"{stem}GetProperty".encode(), name.encode()))
+                value = ctypes.c_int()
+                self.assertEqual(library[f"{stem}GetProperty"](0, ctypes.byref(value)), 0)
+                self.assertEqual(value.value, major)
+
+    def test_a_refusal_names_the_function_once(self):
+        for name, function, status in (
+            ("libcublas.so.13", "cublasSgbmv_v2", 15),
+            ("libcublasLt.so.13", "cublasLtMatrixTransform", 15),
+            ("libnvidia-ml.so.1", "nvmlDeviceGetFanSpeed", 3),
+            ("libnccl.so.2", "ncclCommInitAll", 5),
+        ):
+            with self.subTest(name):
+                load(self, name)
+                script = f"import ctypes; call = ctypes.CDLL({name!r}).{function}; print(call(), call())"
+                done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+                self.assertEqual(done.stdout, f"{status} {status}\n")
+                self.assertEqual(done.stderr.count(f"{function} is not supported"), 1)
+
+
+if __name__ == "__main__":
+    unittest.main()
