@@ -1,11 +1,15 @@
 add_subdirectory(audit)
 
 add_executable(zluda
+  binaries/binary.cpp
+  binaries/kernels.cpp
+  binaries/survey.cpp
   compile.cpp
   fmt.cpp
   info.cpp
   launcher.cpp
   main.cpp
+  precompile.cpp
   replay.cpp
 )
 target_link_libraries(zluda PRIVATE CLI11::CLI11 compiler_client dark_api hip_loader support trace_replay)

@@ -32,6 +32,7 @@ struct Command {
 Command compile_command();
 Command fmt_command();
 Command info_command();
+Command precompile_command();
 Command replay_command();
 
 }  // namespace zluda::cli

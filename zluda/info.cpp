@@ -4,10 +4,12 @@
 #include <array>
 #include <cstdio>
 #include <filesystem>
+#include <memory>
 
 #include "ext/hip/loader.h"
 #include "support/paths.h"
 #include "support/text.h"
+#include "zluda/binaries/survey.h"
 #include "zluda/command.h"
 #include "zluda_trace/real_library.h"
 
@@ -93,7 +95,14 @@ int show_info() {
 }  // namespace
 
 Command info_command() {
-    return {.name = "info", .summary = "Show the devices, HIP and the cache, and what is wrong", .run = show_info};
+    auto programs = std::make_shared<std::vector<std::string>>();
+    return {
+        .name = "info",
+        .summary = "Show the devices, HIP and the cache, or whether a program can run",
+        .options = {{"PROGRAM", "A program or library, with those that it is linked to, or a folder", programs.get()}},
+        .run = [programs] { return programs->empty()            ? show_info()
+                                   : survey_programs(*programs) ? 0
+                                                                : 1; }};
 }
 
 }  // namespace zluda::cli

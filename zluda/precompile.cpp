@@ -1,0 +1,78 @@
+// `zluda precompile PATH...`: fills the kernel cache, so that no launch waits for the compiler.
+#include <unistd.h>
+
+#include <cstdio>
+#include <memory>
+
+#include "support/files.h"
+#include "support/paths.h"
+#include "support/text.h"
+#include "zluda/binaries/kernels.h"
+#include "zluda/command.h"
+#include "zluda_trace/real_library.h"
+
+namespace zluda::cli {
+namespace {
+
+/// Also in each form that the driver may ask for, depending on the launch.
+void compile_variants(const compiler::Program& program, const compiler::KernelInfo& kernel, const Target& target) {
+    const compiler::KernelTraits traits = program.compile(kernel, {.target = target.processor}).kernels.at(0);
+    for (const auto& [host_atomics, ragged_warps] : {std::pair(true, false), {false, true}, {true, true}}) {
+        if ((host_atomics && !traits.has_global_atomics) || (ragged_warps && !traits.assumes_whole_warps)) continue;
+        program.compile(kernel,
+                        {.target = target.processor, .host_atomics = host_atomics, .ragged_warps = ragged_warps});
+    }
+}
+
+/// HIP compiles kernels of its own for its first stream, and they are cached too.
+void compile_hip_kernels() {
+    const trace::RealLibrary library(trace::own_driver_path());
+    const trace::Driver driver(library);
+    CUcontext context = nullptr;
+    CUstream stream = nullptr;
+    ZLUDA_CALL(driver, cuDevicePrimaryCtxRetain, &context, 0);
+    ZLUDA_CALL(driver, cuCtxSetCurrent, context);
+    ZLUDA_CALL(driver, cuStreamCreate, &stream, 0U);
+}
+
+// Each kernel enters the cache whole as soon as it is done, so an interrupted run resumes by being run again.
+int precompile(const std::vector<std::string>& places) {
+    const std::string cache = paths::cache();
+    if (cache.empty()) throw std::runtime_error("there is no cache; set HOME or ZLUDA_CACHE_DIR");
+    create_private_folder(cache);
+    if (access((cache + "/.").c_str(), W_OK) != 0)
+        throw std::runtime_error(concat("cannot write ", cache, "; set ZLUDA_CACHE_DIR"));
+
+    const Target target = target_of_device();
+    const std::vector<Binary> binaries = find_binaries(places, target.capability);
+    const auto tallies =
+        visit_kernels(binaries, [&](const compiler::Program& program, const compiler::KernelInfo& kernel) {
+            compile_variants(program, kernel, target);
+        });
+
+    compile_hip_kernels();
+
+    size_t kernels = 0, failed = 0;
+    for (size_t index = 0; index < binaries.size(); ++index) {
+        print_binary(binaries[index], tallies[index]);
+        kernels += tallies[index].kernels;
+        failed += tallies[index].failed;
+    }
+    if (kernels == 0) throw std::runtime_error("found no kernel with PTX");
+    std::puts(concat(kernels - failed, " of ", kernels, " kernels are compiled for ", target.processor, " in ", cache)
+                  .c_str());
+    return failed == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+Command precompile_command() {
+    auto places = std::make_shared<std::vector<std::string>>();
+    return {
+        .name = "precompile",
+        .summary = "Compile all kernels of programs and libraries into the cache",
+        .options = {{"PATH", "A program or library, with those that it is linked to, or a folder", places.get(), true}},
+        .run = [places] { return precompile(*places); }};
+}
+
+}  // namespace zluda::cli
