@@ -1,9 +1,18 @@
 set(ZLUDA_BENCH_KERNELS
     blackscholes dp4a histogram layernorm mandelbrot nbody reduce saxpy sgemm softmax stencil topk transpose)
 
-# Each benchmark as a native HIP program, build/bench/NAME-hip.
-foreach(kernel IN LISTS ZLUDA_BENCH_KERNELS)
-  set(source ${CMAKE_CURRENT_SOURCE_DIR}/kernels/${kernel}.cu)
+# What `xtask/xtask bench` runs.
+add_custom_target(benchmarks DEPENDS driver_overhead load_kernels trace_overhead)
+
+# A benchmark as a CUDA program, build/bench/NAME-cuda.
+function(zluda_cuda_benchmark name)
+  zluda_cuda_program(${name}-cuda ${ARGN} FLAGS -arch=compute_86)
+  add_dependencies(benchmarks cuda_${name}-cuda)
+endfunction()
+
+# A benchmark as a native HIP program, build/bench/NAME-hip.
+function(zluda_hip_benchmark kernel source)
+  cmake_path(ABSOLUTE_PATH source)
   add_custom_command(
     OUTPUT ${kernel}-hip.o
     COMMAND ${CMAKE_CXX_COMPILER} -x hip -O3 --offload-arch=gfx1100 -nogpuinc -nogpulib -fPIE -c ${source}
@@ -16,7 +25,24 @@ foreach(kernel IN LISTS ZLUDA_BENCH_KERNELS)
   target_link_libraries(${kernel}-hip PRIVATE ${ZLUDA_HIP_PREFIX}/lib/libamdhip64.so.6)
   target_link_options(${kernel}-hip PRIVATE LINKER:--allow-shlib-undefined)
   add_dependencies(${kernel}-hip hip_runtime)
+  add_dependencies(benchmarks ${kernel}-hip)
+endfunction()
+
+foreach(kernel IN LISTS ZLUDA_BENCH_KERNELS)
+  zluda_cuda_benchmark(${kernel} SOURCES kernels/${kernel}.cu)
+  zluda_hip_benchmark(${kernel} kernels/${kernel}.cu)
 endforeach()
+
+zluda_hip_benchmark(matrix_gemm matrix_gemm.cu)
+zluda_cuda_benchmark(gemm_wmma EXCLUDE_FROM_ALL SOURCES matrix_gemm.cu)
+zluda_cuda_benchmark(gemm_mma EXCLUDE_FROM_ALL SOURCES matrix_gemm.cu FLAGS -DUSE_MMA)
+if(TARGET trace_blas)
+  zluda_cuda_benchmark(gemm_cublas EXCLUDE_FROM_ALL SOURCES matrix_gemm.cu FLAGS -DUSE_CUBLAS LIBRARIES -lcublas)
+endif()
+zluda_cuda_benchmark(radix_sort EXCLUDE_FROM_ALL SOURCES radix_sort.cu)
+
+add_executable(load_kernels load_kernels.cpp)
+target_link_libraries(load_kernels PRIVATE cuda)
 
 # With this as LD_PRELOAD, a native HIP program runs on the software GPU.
 set(ZLUDA_SOFTGPU_PRELOAD $<TARGET_FILE:softgpu>:$<TARGET_FILE:comgr_shim> PARENT_SCOPE)

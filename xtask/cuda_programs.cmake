@@ -1,8 +1,8 @@
-# zluda_cuda_program(NAME SOURCES file... [FLAGS nvcc-flag...] [LIBRARIES -lname...])
+# zluda_cuda_program(NAME [EXCLUDE_FROM_ALL] SOURCES file... [FLAGS nvcc-flag...] [LIBRARIES -lname...])
 #
 # Has nvcc build NAME in the current binary folder, as the target cuda_NAME. The program knows nothing of us.
 function(zluda_cuda_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 PROGRAM "" "" "SOURCES;FLAGS;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 PROGRAM "EXCLUDE_FROM_ALL" "" "SOURCES;FLAGS;LIBRARIES")
   # The nvcc of conda-forge runs the g++ beside it, but unless told so it asks the one in PATH for its version.
   if(EXISTS ${ZLUDA_CUDA_BIN_DIR}/g++)
     list(APPEND PROGRAM_FLAGS -ccbin ${ZLUDA_CUDA_BIN_DIR}/g++)
@@ -30,4 +30,5 @@ function(zluda_cuda_program name)
     COMMENT "Linking CUDA program ${name}"
     VERBATIM)
   add_custom_target(cuda_${name} ALL DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  set_target_properties(cuda_${name} PROPERTIES EXCLUDE_FROM_ALL ${PROGRAM_EXCLUDE_FROM_ALL})
 endfunction()

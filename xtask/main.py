@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from tasks import applications, build, install, lint, verify
+from tasks import applications, bench, build, install, lint, verify
 from tasks.process import ROOT, TaskError
 
 
@@ -48,6 +48,15 @@ def parse_arguments() -> argparse.Namespace:
     )
     task.add_argument("--suite", action="append", choices=verify.SUITES, help="only this suite; may be repeated")
     task.add_argument("--report", type=Path, metavar="FILE", help="default: verify-report.md in the build folder")
+
+    task = add_task(
+        "bench",
+        "measure our speed beside native HIP, ptxas and PoCL",
+        lambda a: bench.bench(a.build_dir, a.groups, a.check, a.chart),
+    )
+    task.add_argument("groups", nargs="*", metavar="GROUP", help="only these groups of rows; see docs/performance.md")
+    task.add_argument("--check", action="store_true", help="exit with 1 if a row is short of its target")
+    task.add_argument("--chart", type=Path, metavar="FILE.svg", help="also draw the rows")
 
     arguments = parser.parse_args()
     arguments.build_dir = arguments.build_dir.resolve()

@@ -24,15 +24,17 @@ void compile_variants(const compiler::Program& program, const compiler::KernelIn
     }
 }
 
-/// HIP compiles kernels of its own for its first stream, and they are cached too.
+/// HIP compiles kernels of its own for its first work, and they are cached too.
 void compile_hip_kernels() {
     const trace::RealLibrary library(trace::own_driver_path());
     const trace::Driver driver(library);
     CUcontext context = nullptr;
-    CUstream stream = nullptr;
+    CUdeviceptr word = 0;
     ZLUDA_CALL(driver, cuDevicePrimaryCtxRetain, &context, 0);
     ZLUDA_CALL(driver, cuCtxSetCurrent, context);
-    ZLUDA_CALL(driver, cuStreamCreate, &stream, 0U);
+    ZLUDA_CALL(driver, cuMemAlloc, &word, sizeof(uint32_t));
+    ZLUDA_CALL(driver, cuMemsetD32, word, 0U, size_t{1});
+    ZLUDA_CALL(driver, cuCtxSynchronize);
 }
 
 // Each kernel enters the cache whole as soon as it is done, so an interrupted run resumes by being run again.

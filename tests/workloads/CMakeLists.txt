@@ -31,3 +31,10 @@ set(ZLUDA_WORKLOADS
 foreach(name IN LISTS ZLUDA_WORKLOADS)
   zluda_workload(${name})
 endforeach()
+
+# The benchmarks check their results too. Each is a name and a small size.
+foreach(benchmark blackscholes:5000 dp4a:32 histogram:50000 layernorm:8 mandelbrot:48 nbody:256 reduce:50000
+                  saxpy:50000 sgemm:64 softmax:16 stencil:100 topk:256 transpose:128)
+  string(REGEX MATCH "(.*):(.*)" unused ${benchmark})
+  zluda_command_test(benchmark_${CMAKE_MATCH_1} zluda -- ${CMAKE_BINARY_DIR}/bench/${CMAKE_MATCH_1}-cuda ${CMAKE_MATCH_2} 1)
+endforeach()

@@ -1,0 +1,1 @@
+"""The rows of the benchmark. Each function takes a Bench, prints its details, and yields its rows."""
