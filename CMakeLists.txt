@@ -23,6 +23,8 @@ zluda_targets_below(${CMAKE_SOURCE_DIR} product_targets)
 add_custom_target(product)
 add_dependencies(product ${product_targets})
 
+include(xtask/package/install.cmake)
+
 add_subdirectory(examples)
 add_subdirectory(bench)
 

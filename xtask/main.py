@@ -58,6 +58,8 @@ def parse_arguments() -> argparse.Namespace:
     task.add_argument("--check", action="store_true", help="exit with 1 if a row is short of its target")
     task.add_argument("--chart", type=Path, metavar="FILE.svg", help="also draw the rows")
 
+    add_task("package", "make a relocatable archive and a .deb", lambda a: build.package(a.build_dir))
+
     arguments = parser.parse_args()
     arguments.build_dir = arguments.build_dir.resolve()
     return arguments

@@ -11,6 +11,7 @@ add_executable(zluda
   main.cpp
   precompile.cpp
   replay.cpp
+  verify.cpp
 )
 target_link_libraries(zluda PRIVATE CLI11::CLI11 compiler_client dark_api hip_loader support trace_replay)
 add_dependencies(zluda zluda_audit)

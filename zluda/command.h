@@ -34,5 +34,6 @@ Command fmt_command();
 Command info_command();
 Command precompile_command();
 Command replay_command();
+Command verify_command();
 
 }  // namespace zluda::cli

@@ -108,17 +108,6 @@ void announce_software_gpu() {
     }
 }
 
-int execute(std::vector<std::string> program) {
-    std::vector<char*> arguments;
-    arguments.reserve(program.size() + 1);
-    for (std::string& argument : program) arguments.push_back(argument.data());
-    arguments.push_back(nullptr);
-    execvp(program[0].c_str(), arguments.data());
-    const int cause = errno;
-    std::fprintf(stderr, "zluda: error: cannot run %s: %s\n", program[0].c_str(), std::strerror(cause));
-    return cause == ENOENT ? kNotFound : kCannotExecute;
-}
-
 int launch(const Settings& settings) {
     if (settings.trace_nvidia && (settings.trace_ours || settings.check)) {
         throw std::invalid_argument(
@@ -140,6 +129,17 @@ int launch(const Settings& settings) {
 }
 
 }  // namespace
+
+int execute(std::vector<std::string> program) {
+    std::vector<char*> arguments;
+    arguments.reserve(program.size() + 1);
+    for (std::string& argument : program) arguments.push_back(argument.data());
+    arguments.push_back(nullptr);
+    execvp(program[0].c_str(), arguments.data());
+    const int cause = errno;
+    std::fprintf(stderr, "zluda: error: cannot run %s: %s\n", program[0].c_str(), std::strerror(cause));
+    return cause == ENOENT ? kNotFound : kCannotExecute;
+}
 
 Command launcher_command(std::vector<std::string> program) {
     auto settings = std::make_shared<Settings>(Settings{.program = std::move(program)});

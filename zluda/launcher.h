@@ -19,6 +19,9 @@ Environment:
   ZLUDA_LOG_DIR    where each traced run makes its folder
   ZLUDA_CUDA_LIB   the libcuda.so.1 to trace, or to replay on)";
 
+/// Replaces this process with `program`. Returns only if that fails, with the status that a shell would give.
+int execute(std::vector<std::string> program);
+
 /// Running it replaces this process with `program`, so the exit status, signals and streams are the program's own.
 Command launcher_command(std::vector<std::string> program);
 

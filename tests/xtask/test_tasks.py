@@ -5,7 +5,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from tasks import conda, verify
+from tasks import conda
 from tasks.process import TaskError
 
 
@@ -27,12 +27,6 @@ class Tasks(unittest.TestCase):
         self.assertEqual(conda.download(release.as_uri(), hashlib.sha256(b"program").hexdigest()), b"program")
         with self.assertRaisesRegex(TaskError, "checksum"):
             conda.download(release.as_uri(), hashlib.sha256(b"another").hexdigest())
-
-    def test_a_report_shows_what_failed(self):
-        outcome = verify.Outcome("ptx", False, "FAIL add.f32\n9 passed, 1 failed\n", 2.0)
-        report = verify.render(verify.Gpu("Some GPU", [], 86), [outcome])
-        for part in ("Some GPU", "| ptx | FAIL | 9 passed, 1 failed | 2 |", "FAIL add.f32"):
-            self.assertIn(part, report)
 
 
 if __name__ == "__main__":

@@ -35,6 +35,11 @@ def demo(build_dir: Path) -> None:
     run(build_dir / "bin/zluda", "--", build_dir / "examples/mandelbrot")
 
 
+def package(build_dir: Path) -> None:
+    build(build_dir, [])
+    run("cpack", "--config", build_dir / "CPackConfig.cmake", "-B", build_dir / "packages")
+
+
 def test(build_dir: Path, pattern: str) -> None:
     build(build_dir, ["all"])
     selection = ["--tests-regex", pattern] if pattern else []

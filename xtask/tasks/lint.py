@@ -36,7 +36,10 @@ def commands_for(files: list[str], build_dir: Path) -> list[list[str]]:
         ([f"{linters}/mypy"], [name for name in source if name.endswith(".py")]),
         ([f"clang-format{version}", "--dry-run", "--Werror"], [name for name in files if name.endswith(CXX_SUFFIXES)]),
         ([f"{linters}/ruff", "check", "--quiet"], [name for name in files if name.endswith(".py")]),
-        ([f"{linters}/shellcheck"], [name for name in files if name.endswith(".sh") or name in SCRIPTS_WITHOUT_SUFFIX]),
+        (
+            [f"{linters}/shellcheck"],
+            [name for name in files if name.endswith((".sh", ".bash")) or name in SCRIPTS_WITHOUT_SUFFIX],
+        ),
     ]
     units = sorted((name for name in source if ROOT / name in compiled), key=lambda name: -(ROOT / name).stat().st_size)
     return [
