@@ -20,10 +20,14 @@ set(ZLUDA_WORKLOADS
   inline_ptx_mma
   libcudacxx_sync
   libdevice_math
+  managed_memory
   matmul_tiled
   printf_assert_malloc
+  streams_events_graphs
   symbols_rdc
+  textures_surfaces
   thrust_algorithms
+  virtual_memory_pool
   virtual_recursion
   warp_reduce_scan
   wmma_gemm
