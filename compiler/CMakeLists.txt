@@ -50,7 +50,9 @@ add_library(compiler STATIC
   passes/lane_waits.cpp
   passes/optimizer.cpp
   passes/recover_pointers.cpp
+  passes/reserved_shared.cpp
   passes/saved_values.cpp
+  passes/shared_in_global.cpp
   passes/spin_loops.cpp
   passes/state_machine.cpp
   passes/sync_bodies.cpp

@@ -6,10 +6,11 @@
 #include "compiler/backend/machine.h"
 #include "compiler/lower/module_lowering.h"
 #include "compiler/passes/atomics.h"
-#include "compiler/passes/block_barriers.h"
 #include "compiler/passes/device_library.h"
 #include "compiler/passes/lane_scheduler.h"
 #include "compiler/passes/optimizer.h"
+#include "compiler/passes/reserved_shared.h"
+#include "compiler/passes/shared_in_global.h"
 #include "compiler/passes/sync_bodies.h"
 
 namespace zluda::compiler {
@@ -35,15 +36,21 @@ Compiled compile(const Request& request) {
     inline_waiting_functions(*module);
     complete_and_optimize(Stage::simplify);
 
-    bool has_scheduler = false;
+    bool needs_tidying = false;
     bool assumes_whole_warps = false;
     for (llvm::Function& function : *module) {
         if (is_from_device_library(function)) continue;
         const Scheduling scheduling = schedule_lanes(function, machine, target, options);
-        has_scheduler |= scheduling == Scheduling::added;
+        needs_tidying |= scheduling == Scheduling::added;
         assumes_whole_warps |= scheduling == Scheduling::not_needed_for_whole_warps;
     }
-    if (define_sync_points(*module, target) || has_scheduler) complete_and_optimize(Stage::tidy);
+    needs_tidying |= define_sync_points(*module, target);
+    needs_tidying |= clear_reservations(*module, target);
+    if (needs_tidying) complete_and_optimize(Stage::tidy);
+    if (options.shared_in_global) {
+        move_shared_to_global(*module, target);
+        complete_and_optimize(Stage::tidy);
+    }
 
     const bool has_global_atomics = mark_atomics(*module, options.host_atomics);
     optimize(*module, machine, Stage::annotate);

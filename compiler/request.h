@@ -21,6 +21,8 @@ struct Options {
     bool split_grid = false;
     /// The block's width is no multiple of 32, so %tid.x / 32 and %tid.y may differ within a warp.
     bool ragged_warps = false;
+    /// The launch wants more shared memory than the GPU has; see abi::SharedPool. It then gives HIP none.
+    bool shared_in_global = false;
     /// Adds a DWARF line table: PTX lines, and with .loc the source lines as well.
     bool line_table = false;
 
@@ -49,6 +51,7 @@ struct Import {
         print_buffer,        ///< abi::PrintBuffer
         heap,                ///< abi::Heap
         lock_table,          ///< abi::LockTable
+        shared_pool,         ///< abi::SharedPool
     };
 
     Kind kind = Kind::variable;

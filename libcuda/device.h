@@ -42,6 +42,8 @@ public:
     const hip::DeviceProperties& properties() const { return properties_; }
     CUuuid uuid() const;
     int attribute(CUdevice_attribute key) const;
+    /// What a block can have without the slow way through global memory.
+    int hardware_shared_bytes() const;
 
     Context& primary_context() const { return *primary_context_; }
     QueuePool& queues() { return queues_; }

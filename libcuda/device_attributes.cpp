@@ -1,11 +1,19 @@
 // What a device says of itself: the limits of the compute capability that it presents, within those of the hardware.
 #include <string_view>
 
+#include "compiler/abi/device_runtime.h"
 #include "compiler/request.h"
 #include "libcuda/device.h"
+#include "support/environment.h"
 
 namespace zluda::driver {
 namespace {
+
+/// The 99 KiB that programs built for compute capability 8.6 may count on.
+int emulated_shared_bytes() {
+    static const bool is_off = zluda::variable("ZLUDA_HARDWARE_SHARED") == "1";
+    return is_off ? 0 : abi::SharedPool::kSlotBytes - compiler::kReservedSharedBytes;
+}
 
 int nvidia_threads_per_multiprocessor() {
     const unsigned capability = compute_capability();
@@ -127,6 +135,8 @@ void require_atomic_operations(const CUatomicOperation* operations, unsigned cou
 
 }  // namespace
 
+int Device::hardware_shared_bytes() const { return properties_.sharedMemPerBlock - compiler::kReservedSharedBytes; }
+
 int Device::attribute(CUdevice_attribute key) const {
     const hip::DeviceProperties& gpu = properties_;
     switch (key) {
@@ -135,9 +145,11 @@ int Device::attribute(CUdevice_attribute key) const {
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return gpu.multiProcessorCount;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR:
         return std::min(gpu.maxThreadsPerMultiProcessor, nvidia_threads_per_multiprocessor());
-    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: return gpu.maxSharedMemoryPerMultiProcessor;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
+        return std::max<int>(gpu.maxSharedMemoryPerMultiProcessor,
+                             emulated_shared_bytes() + compiler::kReservedSharedBytes);
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
-        return gpu.sharedMemPerBlock - compiler::kReservedSharedBytes;
+        return std::max(hardware_shared_bytes(), emulated_shared_bytes());
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return gpu.clockRate;
     case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: return gpu.memoryClockRate;
     case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: return gpu.memoryBusWidth;

@@ -83,9 +83,22 @@ CUdeviceptr DeviceRuntime::lock_table() {
     return buffers_.locks;
 }
 
+CUdeviceptr DeviceRuntime::shared_pool() {
+    using abi::SharedPool;
+    const std::lock_guard lock(mutex_);
+    if (buffers_.shared_pool != 0) return buffers_.shared_pool;
+    log::error("a kernel wants more than the GPU's ", context_.device().hardware_shared_bytes(),
+               " bytes of shared memory, and runs slowly with it in global memory. If the program can do with less, "
+               "ZLUDA_HARDWARE_SHARED=1 tells it the real limit.");
+    buffers_.shared_pool =
+        allocate_zeroed(context_.device(), sizeof(SharedPool) + size_t{SharedPool::kSlots} * SharedPool::kSlotBytes);
+    return buffers_.shared_pool;
+}
+
 void DeviceRuntime::release() {
     const std::lock_guard lock(mutex_);
-    for (const CUdeviceptr buffer : {buffers_.print, buffers_.heap, buffers_.locks}) hip::Free(to_pointer(buffer));
+    for (const CUdeviceptr buffer : {buffers_.print, buffers_.heap, buffers_.locks, buffers_.shared_pool})
+        hip::Free(to_pointer(buffer));
     if (abi::Status* status = status_.exchange(nullptr)) hip::HostFree(status);
     buffers_ = {};
 }

@@ -21,6 +21,7 @@ public:
     CUdeviceptr print_buffer();
     CUdeviceptr heap();
     CUdeviceptr lock_table();
+    CUdeviceptr shared_pool();
 
     /// Frees them all and restores the limits.
     void release();
@@ -61,6 +62,7 @@ private:
         bool has_printed = false;
         CUdeviceptr heap = 0;
         CUdeviceptr locks = 0;
+        CUdeviceptr shared_pool = 0;
         size_t largest_frame = 0;
     };
 

@@ -294,6 +294,10 @@ void check_call(Location location, std::span<const Operand> operands) {
     if (is_direct && callee.function->is_kernel) fail(callee.location, "a kernel cannot be called");
     if (!is_direct && operands.empty()) fail(location, "an indirect call needs a prototype or a list of targets");
     if (operands.size() > (is_direct ? 0 : 1)) fail(operands.back().location, "this call has too many operands");
+    // A table may have its functions in another module, or have lost them when its own was cut down to one kernel.
+    if (!is_direct && operands.front().kind == Kind::variable && operands.front().variable->initializer == nullptr) {
+        return;
+    }
     const Signature& signature = is_direct ? callee.function->signature : indirect_signature(operands.front());
     check_arguments(results, signature.results, true, location);
     check_arguments(arguments, signature.parameters, false, location);

@@ -50,6 +50,14 @@ struct LockTable {
     uint32_t locks[1024];
 };
 
+/// One for each context, in device memory: this header, at first all zero, then the slots. A kernel compiled with
+/// Options::shared_in_global keeps each block's shared memory in one.
+struct SharedPool {
+    static constexpr uint32_t kSlots = 512;
+    static constexpr uint32_t kSlotBytes = 100 * 1024;
+    uint32_t taken[kSlots];
+};
+
 /// What a launch tells the kernels that ask for it, behind their parameters.
 struct LaunchExtras {
     uint64_t grid_workspace;  ///< For a cooperative launch, the zeroed memory of the grid's barrier (%envreg1 and 2).

@@ -25,10 +25,11 @@ State released(State state) { return {static_cast<uint16_t>(state.generation + 1
 
 }  // namespace
 
-/// Called by one lane of each warp. Returns the votes of all, if it waits.
-extern "C" [[clang::always_inline]] uint32_t zluda_named_barrier(NamedBarriers* barriers, uint32_t name,
-                                                                 uint32_t expected_warps, uint32_t warps_in_block,
-                                                                 uint32_t votes, uint32_t waits) {
+// One lane calls these for its warp.
+
+/// Returns the generation that the warp has joined.
+extern "C" [[clang::always_inline]] uint32_t zluda_arrive_at_barrier(NamedBarriers* barriers, uint32_t name,
+                                                                     uint32_t expected_warps, uint32_t votes) {
     uint64_t* cell = &barriers->states[name % zluda::device::kNamedBarriers];
     State before{};
     State after{};
@@ -37,15 +38,21 @@ extern "C" [[clang::always_inline]] uint32_t zluda_named_barrier(NamedBarriers* 
         after.arrived_warps += 1;
         after.votes += votes;
     } while (!replace(cell, before, after.arrived_warps >= expected_warps ? released(after) : after));
-    if (waits == 0) return 0;
+    return before.generation;
+}
 
-    for (State state = load(cell);; state = load(cell)) {
-        if (state.generation != before.generation) return state.last_votes;
-        // Nobody waits for warps that have ended.
-        const uint32_t ended = __scoped_atomic_load_n(&barriers->ended_warps, __ATOMIC_ACQUIRE, __MEMORY_SCOPE_WRKGRP);
-        if (state.arrived_warps + ended >= warps_in_block && expected_warps >= warps_in_block) {
-            replace(cell, state, released(state));
-        }
-        __builtin_amdgcn_s_sleep(1);
+/// Returns the votes of all once that generation has been released.
+extern "C" [[clang::always_inline]] uint32_t zluda_poll_barrier(NamedBarriers* barriers, uint32_t name,
+                                                                uint32_t expected_warps, uint32_t generation,
+                                                                uint32_t warps_in_block) {
+    uint64_t* cell = &barriers->states[name % zluda::device::kNamedBarriers];
+    const State state = load(cell);
+    if (state.generation != generation) return state.last_votes;
+    // Nobody waits for warps that have ended.
+    const uint32_t ended = __scoped_atomic_load_n(&barriers->ended_warps, __ATOMIC_ACQUIRE, __MEMORY_SCOPE_WRKGRP);
+    if (state.arrived_warps + ended >= warps_in_block && expected_warps >= warps_in_block) {
+        replace(cell, state, released(state));
     }
+    __builtin_amdgcn_s_sleep(1);
+    return zluda::device::kStillWaiting;
 }

@@ -7,6 +7,9 @@ namespace zluda::device {
 
 inline constexpr uint32_t kNamedBarriers = 16;
 
+/// What polling gives in place of the votes.
+inline constexpr uint32_t kStillWaiting = 0xffffffff;
+
 /// At first all zero.
 struct NamedBarriers {
     uint64_t states[kNamedBarriers];

@@ -45,7 +45,8 @@ Value flush(Value value) {
 }
 
 Value flush_if_asked(Lowering& in, Value value) {
-    if (!in.has(Modifier::ftz)) return value;
+    // rcp.rn.ftz.f64 is accepted, and flushes nothing.
+    if (!in.has(Modifier::ftz) || value.type() == f64) return value;
     return hardware_flushes(in, value) ? in.ir.intrinsic(id::canonicalize, value.type(), {value}) : flush(value);
 }
 

@@ -134,6 +134,8 @@ Value add_to(Lowering& in, Value c, const std::function<Value(Value)>& add_produ
 std::vector<Value> multiply_by_lanes(Lowering& in, const Factor& a, const Factor& b, const std::vector<Cell>& cells,
                                      std::vector<Value> c) {
     for (size_t i = 0; i < cells.size(); ++i) {
+        // NVIDIA's tensor cores never give -0.
+        if (c[i].type() == f32) c[i] = c[i] + 0.0;
         c[i] = add_to(in, c[i], [&](Value sum) {
             for (unsigned word = 0; word < a.words; ++word) {
                 sum = accumulate(in, sum, a.fetch(cells[i].row, word), a.element, b.fetch(cells[i].column, word),

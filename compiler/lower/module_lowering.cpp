@@ -67,6 +67,7 @@ ModuleLowering::~ModuleLowering() = default;
 
 LoweredModule ModuleLowering::run(const std::vector<std::string>& kernel_names) {
     const std::vector<FunctionDefinition> kernels = find_kernels(linker_, kernel_names);
+    if (options_.shared_in_global) add_import({.kind = Import::Kind::shared_pool});
     for (const FunctionDefinition& kernel : kernels) function(kernel);
     for (; !without_body_.empty(); without_body_.pop_front()) FunctionLowering(*this, without_body_.front()).run();
     for (const FunctionDefinition& kernel : kernels) result_.kernels.push_back(finish_kernel(kernel));
@@ -153,16 +154,20 @@ llvm::GlobalVariable& ModuleLowering::shared_variable(const ptx::Variable& decla
     return *global;
 }
 
-ir::Value ModuleLowering::import(ir::Builder& builder, const Import& import, ir::Type type) {
+size_t ModuleLowering::add_import(const Import& import) {
     if (import_table_ == nullptr) {
-        import_table_ =
-            new llvm::GlobalVariable(module_, builder.llvm_type(ir::i64), true, llvm::GlobalValue::ExternalLinkage,
-                                     nullptr, kImportTable, nullptr, llvm::GlobalValue::NotThreadLocal,
-                                     static_cast<unsigned>(ir::Space::constant), /*isExternallyInitialized=*/true);
+        import_table_ = new llvm::GlobalVariable(
+            module_, llvm::Type::getInt64Ty(module_.getContext()), true, llvm::GlobalValue::ExternalLinkage, nullptr,
+            kImportTable, nullptr, llvm::GlobalValue::NotThreadLocal, static_cast<unsigned>(ir::Space::constant),
+            /*isExternallyInitialized=*/true);
     }
     auto known = std::ranges::find(result_.imports, import);
     if (known == result_.imports.end()) known = result_.imports.insert(known, import);
-    const size_t offset = (known - result_.imports.begin()) * sizeof(uint64_t);
+    return known - result_.imports.begin();
+}
+
+ir::Value ModuleLowering::import(ir::Builder& builder, const Import& import, ir::Type type) {
+    const size_t offset = add_import(import) * sizeof(uint64_t);
     return builder.load(type, builder.wrap(import_table_).offset(offset), {.invariant = true});
 }
 

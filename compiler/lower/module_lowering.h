@@ -26,7 +26,7 @@ inline constexpr std::string_view kImportTable = "zluda.imports";
 
 struct LoweredModule {
     std::vector<KernelTraits> kernels;
-    std::vector<Import> imports;  ///< In the order of the table.
+    std::vector<Import> imports;  ///< In the order of the table. Any shared pool is first.
 };
 
 class ModuleLowering {
@@ -59,6 +59,7 @@ public:
 private:
     llvm::Function& declare(FunctionDefinition definition);
     KernelTraits finish_kernel(FunctionDefinition kernel);
+    size_t add_import(const Import& import);
     void define_import_table();
     void throw_if_reported() const;
 

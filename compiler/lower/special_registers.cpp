@@ -6,6 +6,7 @@
 
 #include "compiler/abi/device_runtime.h"
 #include "compiler/lower/function_lowering.h"
+#include "compiler/passes/reserved_shared.h"
 #include "compiler/target/grid.h"
 #include "support/text.h"
 
@@ -69,6 +70,10 @@ Value read_special_register(Lowering& in, const ptx::Operand& operand, unsigned 
     case clock:
     case clock64: return nanoseconds(ir) * kCyclesPerNanosecond;
     case clock_hi: return (nanoseconds(ir) * kCyclesPerNanosecond) >> 32;
+    case reserved_smem_offset_:
+    case reserved_smem_offset_begin: return reserved(ir, kGroupScratch);
+    case reserved_smem_offset_end: return reserved(ir, kGroupScratch).offset(kGroupScratch.bytes);
+    case reserved_smem_offset_cap: return ir.word(kGroupScratch.bytes);
     case envreg: return environment_register(in, operand.index);
     case dynamic_smem_size: return dynamic_shared();
     case total_smem_size:

@@ -32,7 +32,8 @@ Need need_of(const ptx::Instruction& instruction) {
     const bool on_singles = std::ranges::any_of(instruction.types, is_single) || passes_through_single;
     const bool on_brains = std::ranges::any_of(instruction.types, is_brain);
     if (!on_singles && !on_brains) return Need::nothing;
-    if (instruction.has(Modifier::ftz) && !on_brains) return Need::prefers_flushing;
+    const bool makes_half = instruction.opcode == Opcode::cvt && instruction.types[0] == Type::f16;
+    if (instruction.has(Modifier::ftz) && !on_brains && !makes_half) return Need::prefers_flushing;
     switch (instruction.opcode) {
     case Opcode::add:
     case Opcode::sub:

@@ -1,107 +1,21 @@
 #include "compiler/passes/block_barriers.h"
 
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <cstddef>
 
-#include "compiler/device/named_barriers.h"
-#include "compiler/passes/call_graph.h"
-#include "compiler/request.h"
+#include "compiler/passes/reserved_shared.h"
 #include "compiler/target/grid.h"
 
 namespace zluda::compiler {
 namespace {
 
 using namespace ir;
-using device::NamedBarriers;
-
-struct Reservation {
-    const char* name;
-    uint32_t bytes;
-};
-
-constexpr Reservation kBarriers{"zluda.barriers", sizeof(NamedBarriers)};
-constexpr Reservation kVotes{"zluda.votes", sizeof(uint64_t)};
-static_assert(kBarriers.bytes + kVotes.bytes <= kReservedSharedBytes);
 
 constexpr Access kRelaxed{Ordering::relaxed, Scope::block};
 
-Value reserved(Builder& ir, const Reservation& reservation) {
-    llvm::Type* type = llvm::ArrayType::get(ir.llvm_type(i8), reservation.bytes);
-    return ir.wrap(ir.module().getOrInsertGlobal(reservation.name, type, [&] {
-        auto* created = new llvm::GlobalVariable(
-            ir.module(), type, false, llvm::GlobalValue::InternalLinkage, llvm::UndefValue::get(type), reservation.name,
-            nullptr, llvm::GlobalValue::NotThreadLocal, static_cast<unsigned>(Space::shared));
-        created->setAlignment(llvm::Align(alignof(NamedBarriers)));
-        return created;
-    }));
-}
-
-llvm::SetVector<llvm::Function*> functions_using(llvm::Module& module, const Reservation& reservation) {
-    const llvm::GlobalVariable* variable = module.getNamedGlobal(reservation.name);
-    if (variable == nullptr) return {};
-    return functions_reaching(module, [&](llvm::Instruction& instruction) {
-        return llvm::any_of(instruction.operands(), [&](const llvm::Use& use) {
-            return use->getType()->isPointerTy() && use->stripInBoundsOffsets() == variable;
-        });
-    });
-}
-
-Value leader(const Hardware& hardware) { return trailing_zeros(hardware.active_lanes()); }
-
-Value to_warps(Value threads) { return (threads + (kWarpSize - 1)) / kWarpSize; }
-
-/// Emits code in the middle of a block.
-void insert_before(Builder& ir, llvm::BasicBlock::iterator position, const std::function<void()>& emit) {
-    llvm::BasicBlock* first_part = position->getParent();
-    llvm::BasicBlock* second_part = first_part->splitBasicBlock(position);
-    first_part->getTerminator()->eraseFromParent();
-    ir.continue_in(first_part);
-    emit();
-    ir.llvm().CreateBr(second_part);
-}
-
-/// One for the whole function, where its lanes come together again.
-llvm::ReturnInst* single_return(Builder& ir) {
-    llvm::BasicBlock* end = ir.new_block("end");
-    for (llvm::BasicBlock& block : ir.function()) {
-        if (llvm::isa_and_present<llvm::ReturnInst>(block.getTerminator())) {
-            llvm::ReplaceInstWithInst(block.getTerminator(), llvm::BranchInst::Create(end));
-        }
-    }
-    return llvm::ReturnInst::Create(end->getContext(), end);
-}
-
-}  // namespace
-
-BlockBarriers::BlockBarriers(llvm::Module& module) : module_(module) {
-    uint32_t whole_names = 0;
-    uint32_t partial_names = 0;
-    for (llvm::Function& function : module) {
-        if (const auto kind = sync_kind(&function); !kind || !is_block_wide(*kind)) continue;
-        for (llvm::User* call : function.users()) {
-            const auto* name = llvm::dyn_cast<llvm::ConstantInt>(call->getOperand(kSyncFirst));
-            const auto* threads = llvm::dyn_cast<llvm::ConstantInt>(call->getOperand(kSyncSecond));
-            (threads != nullptr && threads->isZero() ? whole_names : partial_names) |=
-                name != nullptr ? 1U << (name->getZExtValue() % device::kNamedBarriers) : ~0U;
-        }
-    }
-    any_partial_ = partial_names != 0;
-    all_in_software_ = (whole_names & partial_names) != 0;
-}
-
-Value BlockBarriers::emit(const Hardware& hardware, SyncKind kind, Value name, Value threads, Value vote) {
-    if (!any_partial_) return in_hardware(hardware, kind, vote);
-    const auto software = [&] { return in_software(hardware, kind, name, threads, vote); };
-    if (all_in_software_) return software();
-    return name.builder().if_else(threads == 0, [&] { return in_hardware(hardware, kind, vote); }, software);
-}
-
-Value BlockBarriers::in_hardware(const Hardware& hardware, SyncKind kind, Value vote) {
-    Builder& ir = vote.builder();
+Value whole_block(Builder& ir, const Hardware& hardware, SyncKind kind) {
     if (kind != SyncKind::block_count) {
         hardware.block_barrier();
         return ir.word(0);
@@ -110,60 +24,71 @@ Value BlockBarriers::in_hardware(const Hardware& hardware, SyncKind kind, Value 
     const Value counter = reserved(ir, kVotes);
     const Value before = ir.load(i32, counter, kRelaxed);
     hardware.block_barrier();
-    const Value votes = count_ones(hardware.ballot(vote));
-    ir.if_then(hardware.lane() == leader(hardware), [&] { ir.atomic(Atomic::add, counter, votes, kRelaxed); });
+    const Value votes = count_ones(hardware.ballot(ir.parameter(kSyncThird) != 0));
+    ir.if_then(hardware.lane() == hardware.first_active_lane(),
+               [&] { ir.atomic(Atomic::add, counter, votes, kRelaxed); });
     hardware.block_barrier();
     return ir.load(i32, counter, kRelaxed) - before;
 }
 
-Value BlockBarriers::in_software(const Hardware& hardware, SyncKind kind, Value name, Value threads, Value vote) {
-    Builder& ir = vote.builder();
-    const Value all_warps = to_warps(threads_in_block(ir));
-    const Value votes = count_ones(hardware.ballot(vote));
-    const Value speaker = leader(hardware);
-    const Variable total = ir.variable(ir.word(0));
+/// One lane calls a function of device/named_barriers.cpp for its warp, and tells the others the result.
+Value ask_for_warp(Builder& ir, const Hardware& hardware, std::string_view function, std::vector<Value> arguments) {
+    arguments.insert(arguments.begin(), {reserved(ir, kBarriers).in_space(Space::generic), ir.parameter(kSyncFirst),
+                                         to_warps(ir.parameter(kSyncSecond))});
+    const Value speaker = hardware.first_active_lane();
+    const Variable result = ir.variable(ir.word(0));
     hardware.wave_barrier();
-    ir.if_then(hardware.lane() == speaker, [&] {
-        total.set(ir.call(
-            "zluda_named_barrier", i32,
-            {reserved(ir, kBarriers).in_space(Space::generic), name, select(threads == 0, all_warps, to_warps(threads)),
-             all_warps, votes, ir.word(kind == SyncKind::block_arrive ? 0 : 1)}));
+    ir.if_then(hardware.lane() == speaker, [&] { result.set(ir.call(function, i32, arguments)); });
+    hardware.wave_barrier();
+    return hardware.shuffle(result.get(), speaker);
+}
+
+Value part_of_block(Builder& ir, const Hardware& hardware, SyncKind kind) {
+    const auto poll = [&](Value generation) {
+        return ask_for_warp(ir, hardware, "zluda_poll_barrier", {generation, to_warps(threads_in_block(ir))});
+    };
+    if (kind == SyncKind::block_poll) return poll(ir.parameter(kSyncThird));
+    const Value votes = count_ones(hardware.ballot(ir.parameter(kSyncThird) != 0));
+    const Value generation = ask_for_warp(ir, hardware, "zluda_arrive_at_barrier", {votes});
+    if (kind == SyncKind::block_arrive) return generation;
+    const Variable total = ir.variable(i32);
+    ir.repeat([&] {
+        total.set(poll(generation));
+        return hardware.any_in_wave(total.get() == device::kStillWaiting);
     });
-    hardware.wave_barrier();
-    return hardware.shuffle(total.get(), speaker);
+    return total.get();
 }
 
-void BlockBarriers::prepare_kernels(const Target& target) {
-    for (const Reservation* reservation : {&kBarriers, &kVotes}) {
-        for (llvm::Function* kernel : functions_using(module_, *reservation)) {
-            if (kernel->getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL) continue;
-            Builder ir(*kernel);
-            const Hardware hardware(ir, target);
-            const Value memory = reserved(ir, *reservation);
-            insert_before(ir, kernel->getEntryBlock().getFirstNonPHIOrDbgOrAlloca(), [&] {
-                ir.if_then(thread_number(ir) == 0, [&] {
-                    for (unsigned at = 0; at < reservation->bytes; at += 8)
-                        ir.store(memory.offset(at), ir.constant(i64, 0));
-                });
-                hardware.block_barrier();
-            });
-            if (reservation != &kBarriers) continue;
-            insert_before(ir, single_return(ir)->getIterator(), [&] {
-                ir.if_then(hardware.lane() == leader(hardware), [&] {
-                    ir.atomic(Atomic::add, memory.offset(offsetof(NamedBarriers, ended_warps)), ir.word(1),
-                              {Ordering::release, Scope::block});
-                });
-            });
-        }
-    }
+}  // namespace
+
+bool has_partial_barriers(llvm::Module& module) {
+    return llvm::any_of(module, [](llvm::Function& function) {
+        const std::optional<SyncKind> kind = sync_kind(&function);
+        return kind && is_block_wide(*kind) && llvm::any_of(function.users(), [](llvm::User* call) {
+                   const auto* threads = llvm::dyn_cast<llvm::ConstantInt>(call->getOperand(kSyncSecond));
+                   return threads == nullptr || !threads->isZero();
+               });
+    });
 }
 
-uint32_t reserved_shared_bytes(llvm::Function& kernel) {
-    uint32_t bytes = 0;
-    for (const Reservation* reservation : {&kBarriers, &kVotes}) {
-        if (functions_using(*kernel.getParent(), *reservation).contains(&kernel)) bytes += reservation->bytes;
+Value emit_block_barrier(Builder& builder, const Hardware& hardware, SyncKind kind, bool may_be_partial) {
+    const auto whole = [&] { return whole_block(builder, hardware, kind); };
+    const auto part = [&] { return part_of_block(builder, hardware, kind); };
+    if (kind == SyncKind::block_arrive || kind == SyncKind::block_poll) return part();
+    // The two never have to meet: NVIDIA's GPUs fault if warps come to one barrier with and without a count.
+    return may_be_partial ? builder.if_else(builder.parameter(kSyncSecond) == 0, whole, part) : whole();
+}
+
+void count_ended_warps(llvm::Module& module, const Target& target) {
+    for (llvm::Function* kernel : kernels_using(module, kBarriers)) {
+        Builder ir(*kernel);
+        const Hardware hardware(ir, target);
+        add_epilogue(ir, [&] {
+            const Value ended = reserved(ir, kBarriers).offset(offsetof(device::NamedBarriers, ended_warps));
+            ir.if_then(hardware.lane() == hardware.first_active_lane(),
+                       [&] { ir.atomic(Atomic::add, ended, ir.word(1), {Ordering::release, Scope::block}); });
+        });
     }
-    return bytes;
 }
 
 }  // namespace zluda::compiler

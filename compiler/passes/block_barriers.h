@@ -7,27 +7,13 @@
 
 namespace zluda::compiler {
 
-class BlockBarriers {
-public:
-    /// Looks at all of the module's barriers.
-    explicit BlockBarriers(llvm::Module& module);
+/// Whether any barrier of the module names a number of threads.
+bool has_partial_barriers(llvm::Module& module);
 
-    /// The body of a block-wide sync point.
-    ir::Value emit(const Hardware& hardware, SyncKind kind, ir::Value name, ir::Value threads, ir::Value vote);
+/// The body of a block-wide sync point.
+ir::Value emit_block_barrier(ir::Builder& builder, const Hardware& hardware, SyncKind kind, bool may_be_partial);
 
-    /// After all of emit(): lets the kernels set up their barriers, and report the end of each warp.
-    void prepare_kernels(const Target& target);
-
-private:
-    ir::Value in_hardware(const Hardware& hardware, SyncKind kind, ir::Value vote);
-    ir::Value in_software(const Hardware& hardware, SyncKind kind, ir::Value name, ir::Value threads, ir::Value vote);
-
-    llvm::Module& module_;
-    bool any_partial_ = false;
-    bool all_in_software_ = false;  ///< Some barrier is used both with and without a thread count.
-};
-
-/// The shared memory that the compiler has added to a kernel.
-uint32_t reserved_shared_bytes(llvm::Function& kernel);
+/// Lets the kernels with partial barriers report the end of each warp, for which nobody waits any longer.
+void count_ended_warps(llvm::Module& module, const Target& target);
 
 }  // namespace zluda::compiler

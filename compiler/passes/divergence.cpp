@@ -22,66 +22,71 @@ using llvm::Instruction;
 using llvm::Value;
 using namespace llvm::PatternMatch;
 
-constexpr unsigned kLaneBits = 5;
-
-bool gives_all_lanes_the_same(const Instruction& instruction) {
+bool gives_all_lanes_the_same(const Instruction& instruction, Group group) {
     const std::optional<SyncKind> kind = called_sync_kind(instruction);
     if (!kind || !match(instruction.getOperand(kSyncMembers), m_AllOnes())) return false;
+    if (group == Group::two_warps) return is_block_wide(*kind) && match(instruction.getOperand(kSyncSecond), m_Zero());
     if (is_shuffle(*kind)) return llvm::isa<llvm::Constant>(instruction.getOperand(kSyncSecond));
     return *kind != SyncKind::match32 && *kind != SyncKind::match64;
 }
 
-bool is_whole_warps(Value* value, const llvm::DataLayout& layout) {
+struct Lanes {
+    const llvm::DataLayout& layout;
+    unsigned bits;  ///< How many low bits of %tid.x tell the lanes of a group apart.
+};
+
+bool is_whole_warps(Value* value, const Lanes& lanes) {
     Value* left = nullptr;
     Value* right = nullptr;
     if (is_block_width(value)) return true;
     if (match(value, m_Mul(m_Value(left), m_Value(right)))) {
-        if (is_whole_warps(left, layout) || is_whole_warps(right, layout)) return true;
+        if (is_whole_warps(left, lanes) || is_whole_warps(right, lanes)) return true;
     }
-    return llvm::computeKnownBits(value, layout).countMinTrailingZeros() >= kLaneBits;
+    return llvm::computeKnownBits(value, lanes.layout).countMinTrailingZeros() >= lanes.bits;
 }
 
 /// If `value` is %tid.x plus a whole number of warps, something that is as uniform as that number; else null.
-Value* warp_part(Value* value, const llvm::DataLayout& layout) {
+Value* warp_part(Value* value, const Lanes& lanes) {
     Value* rest = nullptr;
     const auto thread = m_Intrinsic<llvm::Intrinsic::amdgcn_workitem_id_x>();
     if (match(value, thread)) return llvm::PoisonValue::get(value->getType());
     return match(value, m_CombineOr(m_AddLike(thread, m_Value(rest)), m_AddLike(m_Value(rest), thread))) &&
-                   is_whole_warps(rest, layout)
+                   is_whole_warps(rest, lanes)
                ? rest
                : nullptr;
 }
 
-/// Whether the instruction gives the same for 32 consecutive values of its first operand, from a multiple of 32 on.
-bool ignores_lane_bits(Instruction& instruction, const llvm::DataLayout& layout) {
+/// Whether the instruction gives the same whatever the lane bits of its first operand are.
+bool ignores_lane_bits(Instruction& instruction, const Lanes& lanes) {
     const llvm::APInt* number = nullptr;
-    if (match(&instruction, m_Shr(m_Value(), m_APInt(number)))) return number->uge(kLaneBits);
+    if (match(&instruction, m_Shr(m_Value(), m_APInt(number)))) return number->uge(lanes.bits);
     if (match(&instruction, m_CombineOr(m_And(m_Value(), m_APInt(number)), m_IDiv(m_Value(), m_APInt(number))))) {
-        return number->countr_zero() >= kLaneBits;
+        return number->countr_zero() >= lanes.bits;
     }
     const auto* compare = llvm::dyn_cast<llvm::ICmpInst>(&instruction);
     if (compare == nullptr || compare->isEquality()) return false;
     const llvm::CmpInst::Predicate predicate = compare->getUnsignedPredicate();
     if (predicate == llvm::CmpInst::ICMP_ULT || predicate == llvm::CmpInst::ICMP_UGE) {
-        return is_whole_warps(compare->getOperand(1), layout);
+        return is_whole_warps(compare->getOperand(1), lanes);
     }
-    return match(compare->getOperand(1), m_APInt(number)) && number->countr_one() >= kLaneBits;
+    return match(compare->getOperand(1), m_APInt(number)) && number->countr_one() >= lanes.bits;
 }
 
 /// LLVM's analysis takes no hints, but it takes constants as uniform. So operands are swapped while it runs.
 class Hints {
 public:
-    Hints(llvm::Function& function, BlockShape shape) {
+    Hints(llvm::Function& function, Group group, BlockShape shape) {
+        const Lanes lanes{function.getDataLayout(), group == Group::warp ? 5U : 6U};
         const bool whole_warps = shape == BlockShape::whole_warps;
         const auto row = m_CombineOr(m_Intrinsic<llvm::Intrinsic::amdgcn_workitem_id_y>(),
                                      m_Intrinsic<llvm::Intrinsic::amdgcn_workitem_id_z>());
         for (Instruction& instruction : llvm::instructions(function)) {
-            if (!whole_warps || !ignores_lane_bits(instruction, function.getDataLayout())) continue;
-            Value* part = warp_part(instruction.getOperand(0), function.getDataLayout());
+            if (!whole_warps || !ignores_lane_bits(instruction, lanes)) continue;
+            Value* part = warp_part(instruction.getOperand(0), lanes);
             if (part != nullptr) swap(instruction.getOperandUse(0), part);
         }
         for (Instruction& instruction : llvm::instructions(function)) {
-            if (!gives_all_lanes_the_same(instruction) && !(whole_warps && match(&instruction, row))) continue;
+            if (!gives_all_lanes_the_same(instruction, group) && !(whole_warps && match(&instruction, row))) continue;
             for (llvm::Use& use : llvm::make_early_inc_range(instruction.uses())) {
                 swap(use, llvm::PoisonValue::get(instruction.getType()));
             }
@@ -105,8 +110,8 @@ private:
 }  // namespace
 
 std::vector<llvm::BasicBlock*> find_divergent_branches(llvm::Function& function, const llvm::TargetMachine& machine,
-                                                       BlockShape shape) {
-    const Hints hints(function, shape);
+                                                       Group group, BlockShape shape) {
+    const Hints hints(function, group, shape);
     llvm::FunctionAnalysisManager analyses;
     analyses.registerPass([] { return llvm::PassInstrumentationAnalysis(); });
     analyses.registerPass([] { return llvm::DominatorTreeAnalysis(); });

@@ -1,4 +1,4 @@
-// Which branches may send the lanes of one warp different ways.
+// Which branches may send the lanes of one group different ways.
 #pragma once
 
 #include <vector>
@@ -11,13 +11,16 @@ class TargetMachine;
 
 namespace zluda::compiler {
 
+/// Whose lanes: on CDNA, a wave holds two warps.
+enum class Group { warp, two_warps };
+
 enum class BlockShape {
     any,
-    whole_warps,  ///< The block's width is a multiple of 32.
+    whole_warps,  ///< The block's width is a multiple of the group's size.
 };
 
 /// The blocks that end in such a branch.
 std::vector<llvm::BasicBlock*> find_divergent_branches(llvm::Function& function, const llvm::TargetMachine& machine,
-                                                       BlockShape shape);
+                                                       Group group, BlockShape shape);
 
 }  // namespace zluda::compiler

@@ -9,6 +9,7 @@
 #include "compiler/passes/lane_waits.h"
 #include "compiler/passes/spin_loops.h"
 #include "compiler/passes/state_machine.h"
+#include "compiler/target/hardware.h"
 
 namespace zluda::compiler {
 namespace {
@@ -76,13 +77,18 @@ Scheduling schedule_lanes(llvm::Function& function, const llvm::TargetMachine& m
     llvm::CycleInfo cycles;
     cycles.compute(function);
     const std::vector<const llvm::Cycle*> spin_loops = find_spin_loops(cycles, dominators);
-    const auto find_waits = [&](BlockShape shape) {
-        return find_lane_waits(function, cycles, spin_loops, find_divergent_branches(function, machine, shape));
+    const auto find_waits = [&](Group group, BlockShape shape) {
+        return find_lane_waits(function, cycles, spin_loops, find_divergent_branches(function, machine, group, shape),
+                               group);
     };
-    const std::vector<BasicBlock*> waits = find_waits(BlockShape::any);
-    if (waits.empty()) return Scheduling::not_needed;
-    if (!options.ragged_warps && find_waits(BlockShape::whole_warps).empty())
-        return Scheduling::not_needed_for_whole_warps;
+    std::vector<BasicBlock*> waits = find_waits(Group::warp, BlockShape::any);
+    const bool only_if_ragged =
+        !waits.empty() && !options.ragged_warps && find_waits(Group::warp, BlockShape::whole_warps).empty();
+    const std::vector<BasicBlock*> between_warps =
+        target.wave_size() > kWarpSize ? find_waits(Group::two_warps, BlockShape::any) : std::vector<BasicBlock*>();
+    if (between_warps.empty() && waits.empty()) return Scheduling::not_needed;
+    if (between_warps.empty() && only_if_ragged) return Scheduling::not_needed_for_whole_warps;
+    llvm::append_range(waits, between_warps);
     make_state_machine(function, target, choose_yield_points(function, waits, spin_loops, dominators, cycles));
     return Scheduling::added;
 }

@@ -18,8 +18,15 @@ using namespace llvm::PatternMatch;
 
 llvm::Value* members(const Instruction& sync) { return sync.getOperand(kSyncMembers); }
 
-/// No lane gets past it before all others have come to one of its kind.
-bool holds_whole_warp(const Instruction& sync) { return match(members(sync), m_AllOnes()); }
+bool is_partial_barrier(const Instruction& sync) {
+    return is_block_wide(*called_sync_kind(sync)) && !match(sync.getOperand(kSyncSecond), m_Zero());
+}
+
+/// No lane of the group gets past it before all others have come to one of its kind.
+bool holds_whole_group(const Instruction& sync, Group group) {
+    if (group == Group::warp) return match(members(sync), m_AllOnes());
+    return is_block_wide(*called_sync_kind(sync)) && !is_partial_barrier(sync);
+}
 
 /// The lanes that activemask names are together already.
 bool can_wait(const Instruction& sync) {
@@ -27,7 +34,8 @@ bool can_wait(const Instruction& sync) {
            !match(members(sync), m_Intrinsic<llvm::Intrinsic::amdgcn_ballot>());
 }
 
-bool can_meet(const Instruction& a, const Instruction& b) {
+bool can_meet(const Instruction& a, const Instruction& b, Group group) {
+    if (group == Group::two_warps) return is_block_wide(*called_sync_kind(a)) && is_block_wide(*called_sync_kind(b));
     if (called_sync_kind(a) != called_sync_kind(b) || !can_wait(a) || !can_wait(b)) return false;
     // Lanes that have just agreed on a mask are in the same round.
     if (&a == &b) return !called_sync_kind(*members(a));
@@ -44,13 +52,13 @@ bool is_visible_write(const Instruction& instruction) {
     return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction);
 }
 
-/// A data-flow analysis of what lies ahead of each block, up to the next point that holds the whole warp. Its sets have
-/// a bit for each sync point, then one for each spin loop, then one for any write to memory.
+/// A data-flow analysis of what lies ahead of each block, up to the next point that holds the whole group. Its sets
+/// have a bit for each sync point, then one for each spin loop, then one for any write to memory.
 class WaitAnalysis {
 public:
     WaitAnalysis(llvm::Function& function, const llvm::CycleInfo& cycles,
-                 const std::vector<const llvm::Cycle*>& spin_loops)
-        : cycles_(cycles) {
+                 const std::vector<const llvm::Cycle*>& spin_loops, Group group)
+        : cycles_(cycles), group_(group) {
         for (Instruction& instruction : llvm::instructions(function)) {
             if (!called_sync_kind(instruction)) continue;
             syncs_.push_back(&instruction);
@@ -86,7 +94,7 @@ private:
 
     struct BlockFacts {
         BitVector own;
-        bool holds_warp = false;
+        bool holds_group = false;
         Ahead ahead;
     };
 
@@ -98,8 +106,11 @@ private:
             for (Instruction& instruction : block) {
                 const bool is_sync = called_sync_kind(instruction).has_value();
                 const unsigned bit = is_sync ? sync_number++ : write_bit_;
-                if (!facts.holds_warp && (is_sync || is_visible_write(instruction))) facts.own.set(bit);
-                facts.holds_warp |= is_sync && holds_whole_warp(instruction);
+                if (facts.holds_group) continue;
+                if (is_sync || is_visible_write(instruction)) facts.own.set(bit);
+                // Another warp may be waiting for that arrival, or a third one may before it writes.
+                if (is_sync && group_ == Group::two_warps && is_partial_barrier(instruction)) facts.own.set(write_bit_);
+                facts.holds_group |= is_sync && holds_whole_group(instruction, group_);
             }
         }
         for (unsigned bit = 0; bit < write_bit_; ++bit) {
@@ -124,7 +135,7 @@ private:
             changed = false;
             for (BasicBlock* block : llvm::post_order(&function)) {
                 Ahead updated{blocks_[block].own, blocks_[block].own};
-                if (!blocks_[block].holds_warp) {
+                if (!blocks_[block].holds_group) {
                     for (BasicBlock* next : llvm::successors(block)) updated.add(ahead(block, next));
                 }
                 changed |= updated != blocks_[block].ahead;
@@ -138,13 +149,14 @@ private:
         for (const unsigned bit : one.ever.set_bits()) {
             // The wave itself brings the lanes together at what both sides come to in this round.
             if (bit == write_bit_ || other.in_this_round[bit]) continue;
-            if (bit >= syncs_.size()) {
+            const bool is_spin_loop = bit >= syncs_.size();
+            if (is_spin_loop || (group_ == Group::two_warps && is_partial_barrier(*syncs_[bit]))) {
                 if (other.ever[write_bit_]) waits_.insert(places_[bit]);
                 continue;
             }
             if (!one.in_this_round[bit] && other.ever[bit]) continue;
             for (const unsigned partner : other.ever.set_bits()) {
-                if (partner >= syncs_.size() || !can_meet(*syncs_[bit], *syncs_[partner])) continue;
+                if (partner >= syncs_.size() || !can_meet(*syncs_[bit], *syncs_[partner], group_)) continue;
                 waits_.insert(places_[bit]);
                 waits_.insert(places_[partner]);
             }
@@ -152,6 +164,7 @@ private:
     }
 
     const llvm::CycleInfo& cycles_;
+    Group group_;
     std::vector<Instruction*> syncs_;
     std::vector<BasicBlock*> places_;  ///< For each bit.
     unsigned write_bit_ = 0;
@@ -164,8 +177,8 @@ private:
 
 std::vector<BasicBlock*> find_lane_waits(llvm::Function& function, const llvm::CycleInfo& cycles,
                                          const std::vector<const llvm::Cycle*>& spin_loops,
-                                         const std::vector<BasicBlock*>& divergent_branches) {
-    WaitAnalysis analysis(function, cycles, spin_loops);
+                                         const std::vector<BasicBlock*>& divergent_branches, Group group) {
+    WaitAnalysis analysis(function, cycles, spin_loops, group);
     for (BasicBlock* branch : divergent_branches) analysis.examine(*branch);
     return analysis.waits();
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "compiler/device/named_barriers.h"
 #include "compiler/passes/call_graph.h"
 #include "compiler/passes/saved_values.h"
 #include "compiler/target/hardware.h"
@@ -111,26 +112,56 @@ private:
         ir_.jump(next_round_);
     }
 
-    void emit_meeting(SyncKind kind, Value running) {
-        const Value members = arguments_[kSyncMembers].get();
-        const Value absent = members & running & ~hardware_.lanes_with_same(members);
-        ir_.if_then(absent == 0, [&] {
-            std::vector<Value> operands = {arguments_[kSyncFirst].get(), arguments_[kSyncSecond].get(),
-                                           arguments_[kSyncThird].get()};
-            if (is_block_wide(kind) && !barriers_have_counts_) operands[1] = ir_.word(0);
-            result_.set(sync_point(kind, members, operands));
-            state_.set(next_.get());
+    std::vector<Value> operands() const {
+        return {arguments_[kSyncFirst].get(), arguments_[kSyncSecond].get(), arguments_[kSyncThird].get()};
+    }
+
+    void resume_with(Value result) {
+        result_.set(result);
+        state_.set(next_.get());
+    }
+
+    void emit_meeting(SyncKind kind, Value is_running) {
+        const Value is_waiting = state_.get() == waiting_for(kind);
+        const Value running = hardware_.ballot(is_running);
+        const Value is_partial = barriers_have_counts_ ? arguments_[kSyncSecond].get() != 0 : ir_.boolean(false);
+        const Value wave_is_waiting = ~hardware_.any_in_wave(is_running & (~is_waiting | is_partial));
+        ir_.if_then(is_waiting, [&] {
+            const Value members = arguments_[kSyncMembers].get();
+            const auto when_all_have_come = [&](const std::function<void()>& body) {
+                ir_.if_then((members & running & ~hardware_.lanes_with_same(members)) == 0, body);
+            };
+            if (kind != SyncKind::block_barrier && kind != SyncKind::block_count) {
+                return when_all_have_come([&] { resume_with(sync_point(kind, members, operands())); });
+            }
+            // The hardware's barrier stops the whole wave. A partial one is polled, so that another warp of it can go
+            // on.
+            ir_.if_then(wave_is_waiting,
+                        [&] { resume_with(sync_point(kind, members, {ir_.word(0), ir_.word(0), operands()[2]})); });
+            if (!barriers_have_counts_) return;
+            ir_.if_then(is_partial, [&] {
+                when_all_have_come([&] {
+                    arguments_[kSyncThird].set(sync_point(SyncKind::block_arrive, members, operands()));
+                    state_.set(waiting_for(SyncKind::block_poll));
+                });
+            });
+        });
+    }
+
+    void emit_polling() {
+        ir_.if_then(state_.get() == waiting_for(SyncKind::block_poll), [&] {
+            const Value votes = sync_point(SyncKind::block_poll, ir_.word(kWholeWarp), operands());
+            ir_.if_then(votes != device::kStillWaiting, [&] { resume_with(votes); });
         });
     }
 
     void emit_round(llvm::ArrayRef<BasicBlock*> resumes, SavedValues& saved) {
         ir_.continue_in(round_);
         const Value is_running = state_.get() != kDone;
-        const Value running = hardware_.ballot(is_running);
         ir_.if_then(~hardware_.any_in_wave(is_running),
                     [&] { ir_.return_value(returned_.exists() ? returned_.get() : Value()); });
-        for (const SyncKind kind : kinds_)
-            ir_.if_then(state_.get() == waiting_for(kind), [&] { emit_meeting(kind, running); });
+        for (const SyncKind kind : kinds_) emit_meeting(kind, is_running);
+        if (barriers_have_counts_) emit_polling();
         for (size_t i = 0; i < resumes.size(); ++i) {
             ir_.if_then(state_.get() == i, [&] {
                 saved.restore(ir_.llvm(), resumes[i]);

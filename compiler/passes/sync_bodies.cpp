@@ -46,13 +46,13 @@ Value reduce(const Hardware& hardware, SyncKind kind, Value members, Value value
                       as_butterfly);
 }
 
-Value body(ir::Builder& ir, const Hardware& hardware, SyncKind kind, BlockBarriers& barriers) {
+Value body(ir::Builder& ir, const Hardware& hardware, SyncKind kind, bool has_partial) {
     const Value members = ir.parameter(kSyncMembers);
     const Value first = ir.parameter(kSyncFirst);
     const Value second = ir.parameter(kSyncSecond);
     if (is_shuffle(kind)) return hardware.shuffle(first, second);
     if (is_reduction(kind)) return reduce(hardware, kind, members, first);
-    if (is_block_wide(kind)) return barriers.emit(hardware, kind, first, second, ir.parameter(kSyncThird) != 0);
+    if (is_block_wide(kind)) return emit_block_barrier(ir, hardware, kind, has_partial);
     switch (kind) {
     case SyncKind::ballot: return hardware.ballot(first != 0) & members;
     case SyncKind::match32: return hardware.lanes_with_same(first) & members;
@@ -66,7 +66,7 @@ Value body(ir::Builder& ir, const Hardware& hardware, SyncKind kind, BlockBarrie
 }  // namespace
 
 bool define_sync_points(llvm::Module& module, const Target& target) {
-    BlockBarriers barriers(module);
+    const bool has_partial = has_partial_barriers(module);
     bool found_any = false;
     for (llvm::Function& function : module) {
         const std::optional<SyncKind> kind = sync_kind(&function);
@@ -74,10 +74,10 @@ bool define_sync_points(llvm::Module& module, const Target& target) {
         function.setLinkage(llvm::GlobalValue::InternalLinkage);
         function.addFnAttr(llvm::Attribute::AlwaysInline);
         ir::Builder ir(function);
-        ir.return_value(body(ir, Hardware(ir, target), *kind, barriers));
+        ir.return_value(body(ir, Hardware(ir, target), *kind, has_partial));
         found_any = true;
     }
-    barriers.prepare_kernels(target);
+    count_ended_warps(module, target);
     return found_any;
 }
 

@@ -29,7 +29,8 @@ enum class SyncKind : uint8_t {
     reduce_or,
     reduce_xor,
     block_barrier,  ///< (barrier, threads or 0 for all)
-    block_arrive,   ///< (barrier, threads)
+    block_arrive,   ///< (barrier, threads, predicate): the generation that the warp has joined
+    block_poll,     ///< (barrier, threads, generation): as block_count, or device::kStillWaiting
     block_count,    ///< (barrier, threads or 0 for all, predicate): in how many threads it holds
 };
 

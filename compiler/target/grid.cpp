@@ -3,6 +3,8 @@
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "compiler/target/hardware.h"
+
 namespace zluda::compiler {
 namespace {
 
@@ -39,6 +41,8 @@ Value thread_number(Builder& ir) {
 }
 
 Value threads_in_block(Builder& ir) { return block_size(ir, 0) * block_size(ir, 1) * block_size(ir, 2); }
+
+Value to_warps(Value threads) { return (threads + (kWarpSize - 1)) / kWarpSize; }
 
 bool is_block_width(const llvm::Value* value) {
     using namespace llvm::PatternMatch;

@@ -16,6 +16,8 @@ ir::Value grid_size(ir::Builder& ir, unsigned axis);
 /// The thread's number in its block. Each 32 consecutive ones are a warp.
 ir::Value thread_number(ir::Builder& ir);
 ir::Value threads_in_block(ir::Builder& ir);
+/// Rounded up.
+ir::Value to_warps(ir::Value threads);
 
 /// Whether the value is block_size(0).
 bool is_block_width(const llvm::Value* value);

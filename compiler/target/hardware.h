@@ -39,6 +39,7 @@ public:
     /// A bit for each lane of the warp.
     ir::Value ballot(ir::Value predicate) const;
     ir::Value active_lanes() const { return ballot(ir_.boolean(true)); }
+    ir::Value first_active_lane() const { return trailing_zeros(active_lanes()); }
     /// The active lanes of the warp in which `value` is the same as here.
     ir::Value lanes_with_same(ir::Value value) const;
     /// Whether the predicate holds anywhere in the wave. All lanes leave a loop on it together.
@@ -63,11 +64,14 @@ public:
     /// sum + the products of the four bytes of a and b.
     ir::Value dot4(ir::Value a, bool a_signed, ir::Value b, bool b_signed, ir::Value sum) const;
 
-    bool has_matrix_unit() const { return target_.family == Family::rdna3; }
-    /// sums + A x B, 16 by 16 by 16. Lane l gives row l % 16 of A and column l % 16 of B as words, and holds in element
-    /// v of the eight sums row 2v + l / 16, column l % 16.
-    ir::Value multiply_matrices(MatrixElement element, const std::vector<ir::Value>& a, bool a_signed,
-                                const std::vector<ir::Value>& b, bool b_signed, ir::Value sums) const;
+    bool has_matrix_unit() const { return target_.family == Family::rdna3 || target_.family == Family::rdna4; }
+    /// The row of A that this lane gives to multiply_matrices(), and whether that is always lane % 16.
+    ir::Value matrix_row() const;
+    bool matrix_rows_follow_lanes() const { return target_.family == Family::rdna3; }
+    /// sums + A x B, 16 by 16 by 16. Lane l gives matrix_row() of A and column l % 16 of B as words, and holds in
+    /// element v of the eight sums row 2v + l / 16, column l % 16.
+    ir::Value multiply_matrices(MatrixElement element, std::vector<ir::Value> a, bool a_signed,
+                                std::vector<ir::Value> b, bool b_signed, ir::Value sums) const;
 
 private:
     ir::Value wave_lane() const;

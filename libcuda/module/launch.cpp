@@ -17,7 +17,8 @@ constexpr size_t kMostArgumentBytes = kMostParameterBytes + 4 + sizeof(abi::Laun
 unsigned widest_hip_grid(const KernelLaunch& launch) { return UINT32_MAX / launch.block.x; }
 
 Variant variant_for(const KernelLaunch& launch) {
-    return variant_for_block(launch.block.x) | (launch.grid.x > widest_hip_grid(launch) ? kSplitGrid : 0);
+    return variant_for_block(launch.block.x) | (launch.grid.x > widest_hip_grid(launch) ? kSplitGrid : 0) |
+           (exceeds_hardware_shared(*launch.function, launch.shared_bytes) ? kSharedInGlobal : 0);
 }
 
 void validate_shape(const KernelLaunch& launch) {
@@ -49,16 +50,18 @@ void dispatch(hip::Stream queue, const LoadedKernel& code, const KernelLaunch& l
               void* arguments) {
     const Dim3& grid = launch.grid;
     const Dim3& block = launch.block;
+    const unsigned shared_bytes =
+        exceeds_hardware_shared(*launch.function, launch.shared_bytes) ? 0 : launch.shared_bytes;
     if (launch.is_cooperative) {
         return check(hip::ModuleLaunchCooperativeKernel(code.function, grid_width, grid.y, grid.z, block.x, block.y,
-                                                        block.z, launch.shared_bytes, queue, &arguments));
+                                                        block.z, shared_bytes, queue, &arguments));
     }
     size_t size = code.traits->argument_bytes;
     const auto key = [](hip::LaunchKey value) { return reinterpret_cast<void*>(value); };
     void* extra[] = {key(hip::LaunchKey::buffer), arguments, key(hip::LaunchKey::buffer_size), &size,
                      key(hip::LaunchKey::end)};
-    check(hip::ModuleLaunchKernel(code.function, grid_width, grid.y, grid.z, block.x, block.y, block.z,
-                                  launch.shared_bytes, queue, nullptr, extra));
+    check(hip::ModuleLaunchKernel(code.function, grid_width, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,
+                                  queue, nullptr, extra));
 }
 
 [[gnu::flatten]] void launch_on(CUstream stream_handle, CUfunction function, KernelLaunch&& launch, void** extra) {
@@ -92,6 +95,11 @@ CUevent read_attribute(const CUlaunchAttribute& attribute, KernelLaunch& launch)
 }
 
 }  // namespace
+
+bool exceeds_hardware_shared(Function& function, size_t dynamic_bytes) {
+    const size_t most = function.module().context().device().hardware_shared_bytes();
+    return function.traits().static_shared_bytes + dynamic_bytes > most;
+}
 
 Variant variant_for_block(unsigned width) {
     return (has_remote_memory ? kHostAtomics : 0) | (width % kWarpSize != 0 ? kRaggedWarps : 0);

@@ -16,6 +16,7 @@ compiler::Options options_for(const Device& device, Variant variant) {
     options.host_atomics = variant & kHostAtomics;
     options.ragged_warps = variant & kRaggedWarps;
     options.split_grid = variant & kSplitGrid;
+    options.shared_in_global = variant & kSharedInGlobal;
     options.line_table = is_checking_memory;
     return options;
 }

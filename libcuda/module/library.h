@@ -23,7 +23,8 @@ using Variant = unsigned;
 inline constexpr Variant kHostAtomics = 1;
 inline constexpr Variant kRaggedWarps = 2;
 inline constexpr Variant kSplitGrid = 4;
-inline constexpr size_t kVariantCount = 8;
+inline constexpr Variant kSharedInGlobal = 8;
+inline constexpr size_t kVariantCount = 16;
 
 /// The function attributes that programs can set.
 struct KernelSettings {

@@ -77,6 +77,7 @@ uint64_t Module::value_of(const compiler::Import& import) {
     case Kind::status: return context_->runtime().status();
     case Kind::print_buffer: return context_->runtime().print_buffer();
     case Kind::heap: return context_->runtime().heap();
+    case Kind::shared_pool: return context_->runtime().shared_pool();
     case Kind::lock_table: return context_->runtime().lock_table();
     }
     throw std::logic_error("a code object has an unknown import");

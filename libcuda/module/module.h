@@ -107,4 +107,7 @@ int active_blocks(Function& function, int threads, size_t shared_bytes);
 /// The variant that a launch with blocks of this width needs now, but for the size of its grid.
 Variant variant_for_block(unsigned width);
 
+/// Whether the function, with that much dynamic shared memory, needs kSharedInGlobal.
+bool exceeds_hardware_shared(Function& function, size_t dynamic_bytes);
+
 }  // namespace zluda::driver

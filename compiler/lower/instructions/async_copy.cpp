@@ -50,7 +50,8 @@ void copy_element(Lowering& in, Value to, Value from) {
 }
 
 void copy_bulk(Lowering& in, Value to, Value from) {
-    in.ignore({Modifier::bulk_group});
+    // The only block that a copy can be cast to is this one.
+    in.ignore({Modifier::bulk_group, Modifier::multicast_cluster});
     const Value bytes = in.read_word(2);
     if (in.has(Modifier::reduce)) {
         const Type type = value_type(in.type());

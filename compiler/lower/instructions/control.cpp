@@ -62,6 +62,9 @@ constexpr Rule kRules[] = {
     {Opcode::nanosleep, nanosleep},
     // A kernel never starts before the one that it depends on has ended.
     {Opcode::griddepcontrol, [](Lowering& in) { in.ignore({Modifier::wait, Modifier::launch_dependents}); }},
+    // A wave keeps the registers that it starts with.
+    {Opcode::setmaxnreg,
+     [](Lowering& in) { in.ignore({Modifier::inc, Modifier::dec, Modifier::sync, Modifier::aligned}); }},
     // Only NVIDIA's profiler would see the event.
     {Opcode::pmevent, [](Lowering& in) { in.ignore({Modifier::mask}); }},
 };

@@ -145,8 +145,10 @@ Value convert_element(Lowering& in, Value value) {
     if (!value.type().is_float()) {
         return to.is_float() ? clamp_if_asked(in, integer_to_float(in, value, to)) : integer_to_integer(in, value);
     }
-    // .ftz concerns f32 alone; a bf16 becomes one by gaining zeros.
-    if (value.type() == f32 || (value.type() == bf16 && to == f32)) value = flush_if_asked(in, widen_brain(value));
+    // .ftz concerns f32 alone, which a bf16 becomes by gaining zeros. On the way to f16, NVIDIA's GPUs ignore it.
+    if ((value.type() == f32 && to != f16) || (value.type() == bf16 && to == f32)) {
+        value = flush_if_asked(in, widen_brain(value));
+    }
     in.ignore({Modifier::ftz});
     if (in.type() == ptx::Type::tf32) return to_tensor_float(in, value);
     if (in.type() == ptx::Type::ue8m0x2) return to_scale_factor(in, widen(value, f32));

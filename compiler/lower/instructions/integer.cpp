@@ -62,19 +62,21 @@ void sad(Lowering& in) {
     in.write(max(a, b, sign) - min(a, b, sign) + in.read(3));
 }
 
-/// A zero divisor, or INT_MIN / -1, would be undefined behaviour to LLVM, and must only give some value here.
-void div_or_rem(Lowering& in) {
-    const Value a = in.read(1);
-    const Value b = in.read(2);
-    const bool is_rem = in.is(Opcode::rem);
-    if (!is_signed(in.type())) return in.write(is_rem ? a % max(b, 1) : a / max(b, 1));
+/// A zero divisor, or INT_MIN / -1, would be undefined behaviour to LLVM.
+Value divide(Value a, Value b, bool sign, bool wants_remainder) {
+    if (!sign) return wants_remainder ? a % max(b, 1) : a / max(b, 1);
     if (b.constant() && ((b + 1) > 1).constant() == 1U) {
         const Value quotient = a.signed_divide(b);
-        return in.write(is_rem ? a - quotient * b : quotient);
+        return wants_remainder ? a - quotient * b : quotient;
     }
-    const Value magnitude = is_rem ? abs(a) % max(abs(b), 1) : abs(a) / max(abs(b), 1);
-    const Value sign = (is_rem ? a : a ^ b).shift_right(a.bits() - 1, true);
-    in.write((magnitude ^ sign) - sign);
+    const Value negative = (wants_remainder ? a : a ^ b).shift_right(a.bits() - 1, true);
+    return (divide(abs(a), abs(b), false, wants_remainder) ^ negative) - negative;
+}
+
+/// PTX leaves the result for a zero divisor open; NVIDIA's GPUs give all ones.
+void div_or_rem(Lowering& in) {
+    const Value b = in.read(2);
+    in.write(select(b == 0, -1, divide(in.read(1), b, is_signed(in.type()), in.is(Opcode::rem))));
 }
 
 void min_or_max(Lowering& in) {

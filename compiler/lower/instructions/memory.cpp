@@ -79,13 +79,13 @@ void st(Lowering& in) {
 }
 
 void fence(Lowering& in) {
+    in.ignore({Modifier::mbarrier_init, Modifier::sync_restrict_shared_cta, Modifier::sync_restrict_shared_cluster});
     // Asynchronous copies are ordinary ones here, and an alias of global memory shares its caches.
     if (in.has(Modifier::proxy)) {
         in.space();
-        in.ignore({Modifier::alias, Modifier::async});
+        in.ignore({Modifier::async, Modifier::async_generic, Modifier::acquire, Modifier::release, Modifier::cluster});
         return in.ir.fence(Ordering::acquire_release, in.has(Modifier::alias) ? Scope::device : Scope::wave);
     }
-    in.ignore({Modifier::mbarrier_init, Modifier::sync_restrict_shared_cta, Modifier::sync_restrict_shared_cluster});
     const Ordering unless_named = in.is(Opcode::membar) ? Ordering::sequential : Ordering::acquire_release;
     in.ir.fence(ordering(in, unless_named), scope(in, Scope::device));
 }

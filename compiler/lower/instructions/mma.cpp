@@ -39,10 +39,9 @@ std::vector<Cell> own_cells(Lowering& in, size_t count) {
 /// The unit computes the transposed product, with B's columns in the order that leaves columns 4h to 4h + 3 of row r in
 /// the first four sums of lane r + 16h. From there each cell is one shuffle of two candidates away.
 std::vector<Value> multiply_with_unit(Lowering& in, const Factor& a, const Factor& b, std::vector<Value> c) {
-    const Value line = in.hardware.lane() % 16;
-    // -0 leaves the sign of a zero product alone.
-    const Value zeros = in.ir.constant(c[0].type().times(8), -0.0);
-    const Value products = multiply_on_unit(in, b, (line % 2 * 4) | (line / 2 % 4), a, line, zeros);
+    const Value row = in.hardware.matrix_row();
+    const Value zeros = in.ir.constant(c[0].type().times(8), 0);
+    const Value products = multiply_on_unit(in, b, (row % 2 * 4) | (row / 2 % 4), a, in.hardware.lane() % 16, zeros);
     const std::vector<Cell> cells = own_cells(in, c.size());
     for (unsigned i = 0; i < c.size(); ++i) {
         const Value holder = cells[i].row | (cells[i].column / 4 * 16);

@@ -1,6 +1,5 @@
 // Video instructions: arithmetic on selected bytes and halves, in more bits than any operand has.
-#include <llvm/IR/Intrinsics.h>
-
+// NVIDIA emulates the scalar ones, and not as the manual says; the comments below give what its GPUs compute.
 #include "compiler/lower/instructions/compare.h"
 #include "compiler/lower/rules.h"
 
@@ -21,12 +20,9 @@ Part part_of(const ptx::Operand& operand) {
     return {width * (operand.selector[1] - '0'), width};
 }
 
-/// vset has no type for its result.
 bool source_is_signed(Lowering& in, unsigned source) {
     return is_signed(in.type(in.instruction.types.size() - 3 + source));
 }
-
-bool result_is_signed(Lowering& in) { return in.instruction.types.size() == 3 && is_signed(in.type(0)); }
 
 Value scalar_source(Lowering& in, unsigned source) {
     const Part part = part_of(in.operand(source));
@@ -61,19 +57,37 @@ Value insert(Value word, Value value, Part part) {
     return ((value.resize(32) << part.first_bit) & mask) | (word & ~mask);
 }
 
+bool is_shift(Operation operation) { return operation == Operation::shift_left || operation == Operation::shift_right; }
+
+Value saturate_scalar(Operation operation, Value value, Part destination, bool sign) {
+    // Shifts look at 34 bits, and saturate to a whole word whatever part of it they write.
+    if (is_shift(operation)) return saturate(value.resize(34).resize(64, true), 32, sign);
+    // In a part, a negative number becomes the largest one.
+    if (destination.width < 32) return min(value, (1 << (destination.width - (sign ? 1 : 0))) - 1);
+    // An unsigned word has a lower limit only.
+    return sign ? saturate(value, 32, true) : max(value, 0, true);
+}
+
 template <Operation kOperation>
 void scalar(Lowering& in) {
     const Part destination = part_of(in.operand(0));
-    const bool sign = result_is_signed(in);
+    // vset has no type for its result, and takes that of a.
+    const bool sign = is_signed(in.type(0));
+    const bool saturates = in.has(Modifier::sat);
     Value result = compute(in, kOperation, scalar_source(in, 1), scalar_source(in, 2));
-    if (in.has(Modifier::sat)) result = saturate(result, destination.width, sign);
+    if (saturates) result = saturate_scalar(kOperation, result, destination, sign);
     if (const auto secondary = in.which({Modifier::add, Modifier::min, Modifier::max})) {
+        // These forget their upper bits, and pass for signed numbers even in an unsigned comparison.
+        if (kOperation == Operation::add || kOperation == Operation::subtract || (is_shift(kOperation) && saturates)) {
+            result = result.resize(32).resize(64, true);
+        }
         const Value c = in.read_word(3).resize(64, sign);
-        result = secondary == Modifier::add   ? result + c
-                 : secondary == Modifier::min ? min(result, c, true)
-                                              : max(result, c, true);
+        if (secondary == Modifier::add) return in.write((result + c).resize(32));
+        result = secondary == Modifier::min ? min(result, c, sign) : max(result, c, sign);
     } else if (in.operand_count() > 3) {
-        result = insert(in.read_word(3), result, destination);
+        // .h1 gets the upper half of the result, where every other part gets the lowest bits.
+        const bool is_upper_half = destination.width == 16 && destination.first_bit == 16;
+        result = insert(in.read_word(3), is_upper_half ? result >> 16 : result, destination);
     }
     in.write(result.resize(32));
 }
@@ -82,13 +96,13 @@ void vmad(Lowering& in) {
     const bool negates_product = in.operand(1).negated != in.operand(2).negated;
     const bool negates_c = in.operand(3).negated;
     const bool sign = source_is_signed(in, 1) || source_is_signed(in, 2) || negates_product || negates_c;
-    Value product = scalar_source(in, 1).resize(128, true) * scalar_source(in, 2).resize(128, true);
-    Value c = in.read_word(3);
-    if (negates_product) product = ~product;
-    if (negates_c) c = ~c;
-    Value result = product + c.resize(128, sign) + int{in.has(Modifier::po) || negates_product || negates_c};
+    // Whole words count as signed, whatever their type.
+    const auto as_signed = [](Value word) { return word.resize(32).resize(64, true); };
+    const Value product = as_signed(scalar_source(in, 1)) * as_signed(scalar_source(in, 2));
+    const Value c = as_signed(in.read_word(3));
+    Value result = (negates_product ? -product : product) + (negates_c ? -c : c) + int{in.has(Modifier::po)};
     if (const auto scale = in.which({Modifier::shr7, Modifier::shr15})) {
-        result = result.shift_right(scale == Modifier::shr7 ? 7 : 15, true);
+        result = result.shift_right(scale == Modifier::shr7 ? 7 : 15, sign);
     }
     in.write((in.has(Modifier::sat) ? saturate(result, 32, sign) : result).resize(32));
 }
@@ -112,7 +126,7 @@ void simd(Lowering& in) {
         if (!written_lanes.empty() && written_lanes.find(static_cast<char>('0' + lane)) == std::string_view::npos)
             continue;
         Value value = compute(in, kOperation, simd_source(in, 1, lane, kLanes), simd_source(in, 2, lane, kLanes));
-        if (saturates) value = saturate(value, kWidth, result_is_signed(in));
+        if (saturates) value = saturate(value, kWidth, is_signed(in.type(0)));
         result = accumulates ? result + value : insert(result, value, {lane * kWidth, kWidth});
     }
     in.write(result);

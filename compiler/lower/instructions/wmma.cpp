@@ -2,6 +2,7 @@
 // - of a factor with L lines and R registers, lane l holds R words of line l % L, from word l / L * R on, wrapping;
 // - of C and D, counted row by row, lane l holds cells l, l + 32 and so on.
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -106,14 +107,19 @@ void multiply(Lowering& in, const MatrixShape& shape) {
     const bool on_halves = types.size() == 2;
     const ptx::Type a_element = on_halves ? ptx::Type::f16 : types[1];
     const bool on_unit = shape.m == 16 && shape.n == 16 && fits_matrix_unit(in, a_element);
-    const Factor a = read_factor(in, 1, a_element, shape.m, shape.k, on_unit);
+    const Factor a = read_factor(in, 1, a_element, shape.m, shape.k, on_unit && in.hardware.matrix_rows_follow_lanes());
     const Factor b = read_factor(in, 2, on_halves ? ptx::Type::f16 : types[2], shape.n, shape.k, on_unit);
     const std::vector<Value> c = read_accumulators(in, 3, types.back());
-    if (!on_unit) return write_accumulators(in, multiply_by_lanes(in, a, b, own_cells(in, shape), c), types[0]);
-    const Value line = in.hardware.lane() % 16;
-    const Value d =
-        add_to(in, make_vector(c), [&](Value sums) { return multiply_on_unit(in, a, line, b, line, sums); });
-    write_accumulators(in, d.elements(), types[0]);
+    const auto on_matrix_unit = [&](Value sums) {
+        return multiply_on_unit(in, a, in.hardware.matrix_row(), b, in.hardware.lane() % 16, sums);
+    };
+    std::vector<Value> d = on_unit ? add_to(in, make_vector(c), on_matrix_unit).elements()
+                                   : multiply_by_lanes(in, a, b, own_cells(in, shape), c);
+    if (on_halves && in.has(Modifier::satfinite)) {
+        const double largest = types[0] == ptx::Type::f16 ? 65504.0 : std::numeric_limits<float>::max();
+        for (Value& sum : d) sum = select(sum.is_nan(), 0.0, clamp(sum, -largest, largest));
+    }
+    write_accumulators(in, d, types[0]);
 }
 
 void wmma(Lowering& in) {

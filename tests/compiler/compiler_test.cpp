@@ -1,0 +1,200 @@
+// What running a kernel cannot show: the shape of its code, and the compiler's errors.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "compiler/compile.h"
+
+namespace zluda::compiler {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+/// The body starts on line 8. %p is a global pointer, %t is %tid.x, and %q is true in some lanes.
+Request kernel(const std::string& body, Options options = {}, const std::string& declarations = "") {
+    const std::string text = ".version 9.0\n.target sm_90\n.address_size 64\n" + declarations + R"(
+.visible .entry test(.param .u64 p) {
+.reg .b64 %p, %d<4>; .reg .b32 %t, %r<8>; .reg .f32 %f<4>; .reg .pred %q, %u; ld.param.u64 %p, [p]; mov.u32 %t, %tid.x;
+mad.wide.u32 %p, %t, 16, %p; ld.global.v2.f32 {%f0, %f1}, [%p+1024]; mov.b32 %r7, %f1; setp.lt.u32 %q, %r7, 9;
+)" + body + "\nret;\n}\n";
+    return {.units = {{.source = {.name = "test.ptx", .text = text}}}, .options = std::move(options)};
+}
+
+std::string assembly(const std::string& body, Options options = {}) {
+    options.output = Output::assembly;
+    return compile(kernel(body, options)).image;
+}
+
+std::string error_of(const Request& request, CompileError::Kind kind) {
+    try {
+        compile(request);
+    } catch (const CompileError& error) {
+        EXPECT_EQ(error.kind(), kind) << error.what();
+        return error.what();
+    }
+    ADD_FAILURE() << "it compiled";
+    return "";
+}
+
+struct OrderingCase {
+    const char* target;
+    const char* ptx;
+    const char* wanted;
+};
+
+// The code sequences of "Memory Model" in LLVM's User Guide for AMDGPU Backend. x86 would hide a missing one.
+constexpr const char* kLoadBlock = "ld.acquire.cta.global.u32 %r0, [%p]; st.global.u32 [%p+4], %r0;";
+constexpr const char* kLoadDevice = "ld.acquire.gpu.global.u32 %r0, [%p]; st.global.u32 [%p+4], %r0;";
+constexpr const char* kLoadSystem = "ld.acquire.sys.global.u32 %r0, [%p]; st.global.u32 [%p+4], %r0;";
+constexpr const char* kLoadVolatile = "ld.volatile.global.u32 %r0, [%p]; st.global.u32 [%p+4], %r0;";
+constexpr const char* kLoadWide =
+    "ld.acquire.gpu.global.v2.u64 {%d0, %d1}, [%p]; st.global.v2.u64 [%p+64], {%d1, %d0};";
+constexpr const char* kStoreDevice = "st.global.u32 [%p+64], 1; st.release.gpu.global.u32 [%p], 2;";
+constexpr const char* kStoreSystem = "st.global.u32 [%p+64], 1; st.release.sys.global.u32 [%p], 2;";
+constexpr const char* kFence = "st.global.u32 [%p], 1; membar.gl; st.global.u32 [%p+64], 2;";
+constexpr const char* kBarrier = "st.global.u32 [%p], 1; bar.sync 0; st.global.u32 [%p+64], 2;";
+constexpr const char* kAtomic =
+    "st.global.u32 [%p+64], 1; atom.acq_rel.gpu.global.add.u32 %r0, [%p], %t; st.global.u32 [%p+8], %r0;";
+
+constexpr OrderingCase kOrderings[] = {
+    {"gfx1100", kLoadBlock, "global_load_b32[^\n]* glc\n.*s_waitcnt vmcnt.0.*buffer_gl0_inv.*global_store"},
+    {"gfx1100", kLoadDevice,
+     "global_load_b32[^\n]* glc\n.*s_waitcnt vmcnt.0.*buffer_gl1_inv.*buffer_gl0_inv.*global_store"},
+    {"gfx1100", kLoadVolatile, "global_load_b32[^\n]* glc"},
+    {"gfx1100", kLoadWide,
+     "global_load_b128[^\n]* glc.*s_waitcnt vmcnt.0.*buffer_gl1_inv.*buffer_gl0_inv.*global_store"},
+    {"gfx1100", kStoreDevice, "global_store_b32.*s_waitcnt_vscnt null, 0x0.*global_store_b32"},
+    {"gfx1100", kFence,
+     "global_store_b32.*s_waitcnt_vscnt null, 0x0.*buffer_gl1_inv.*buffer_gl0_inv.*global_store_b32"},
+    {"gfx1100", kBarrier, "global_store_b32.*s_waitcnt_vscnt null, 0x0.*s_barrier.*buffer_gl0_inv.*global_store_b32"},
+    {"gfx1100", kAtomic,
+     "s_waitcnt_vscnt null, 0x0.*global_atomic_add_u32.*s_waitcnt vmcnt.0.*buffer_gl1_inv.*buffer_gl0_inv"},
+    {"gfx1030", kLoadDevice, "global_load_dword[^\n]* glc dlc.*s_waitcnt vmcnt.0.*buffer_gl1_inv.*buffer_gl0_inv"},
+    {"gfx1030", kStoreDevice, "global_store_dword.*s_waitcnt_vscnt null, 0x0.*global_store_dword"},
+    {"gfx1201", kLoadBlock, "global_load_b32[^\n]* scope:SCOPE_SE.*s_wait_loadcnt 0x0.*global_inv scope:SCOPE_SE"},
+    {"gfx1201", kLoadDevice, "global_load_b32[^\n]* scope:SCOPE_DEV.*s_wait_loadcnt 0x0.*global_inv scope:SCOPE_DEV"},
+    {"gfx1201", kStoreSystem, "global_wb scope:SCOPE_SYS.*s_wait_storecnt 0x0.*global_store_b32[^\n]* scope:SCOPE_SYS"},
+    {"gfx1201", kBarrier, "s_wait_storecnt 0x0.*s_barrier_signal -1.*s_barrier_wait -1.*global_inv scope:SCOPE_SE"},
+    {"gfx942", kLoadDevice, "global_load_dword[^\n]* sc1.*s_waitcnt vmcnt.0.*buffer_inv sc1"},
+    {"gfx942", kLoadSystem, "global_load_dword[^\n]* sc0 sc1.*s_waitcnt vmcnt.0.*buffer_inv sc0 sc1"},
+    {"gfx942", kStoreDevice, "buffer_wbl2 sc1.*s_waitcnt vmcnt.0.*global_store_dword[^\n]* sc1"},
+    {"gfx942", kStoreSystem, "buffer_wbl2 sc0 sc1.*s_waitcnt vmcnt.0.*global_store_dword[^\n]* sc0 sc1"},
+};
+
+TEST(MemoryModel, FencesAndCacheBitsFollowLlvmsTables) {
+    for (const OrderingCase& row : kOrderings) {
+        EXPECT_THAT(assembly(row.ptx, {.target = row.target}), ContainsRegex(row.wanted))
+            << row.target << ": " << row.ptx;
+    }
+}
+
+TEST(MemoryModel, PlainAccessesPayForNone) {
+    EXPECT_THAT(assembly("ld.global.u32 %r0, [%p]; st.global.u32 [%p+4], %r0;"), Not(ContainsRegex("glc|gl._inv|vscnt")));
+}
+
+TEST(Atomics, AreNativeUnlessHostMemoryIsWithinReach) {
+    const std::string body = "red.global.or.b32 [%p], %t;";
+    EXPECT_THAT(assembly(body), HasSubstr("global_atomic_or_b32"));
+    EXPECT_THAT(assembly(body, {.host_atomics = true}), Not(HasSubstr("global_atomic_or_b32")));
+    EXPECT_TRUE(compile(kernel(body)).kernels[0].has_global_atomics);
+    EXPECT_FALSE(compile(kernel("red.global.add.u32 [%p], %t;")).kernels[0].has_global_atomics);
+}
+
+TEST(FloatModes, AKernelThatOnlyFlushesNeverSwitchesAndStillFuses) {
+    const std::string code = assembly("mul.ftz.f32 %f2, %f0, %f1; add.ftz.f32 %f2, %f2, %f0; st.global.f32 [%p], %f2;");
+    EXPECT_THAT(code, HasSubstr(".amdhsa_float_denorm_mode_32 0"));
+    EXPECT_THAT(code, HasSubstr("v_fma"));
+    EXPECT_THAT(code, Not(ContainsRegex("s_denorm_mode|v_max_f32")));
+}
+
+TEST(Pointers, LeadBackToTheirAddressSpaceAndOutOfScratch) {
+    const std::string body = R"(.local .align 4 .b32 frame[4]; .shared .b32 tile[64];
+        cvta.local.u64 %d0, frame; add.u64 %d0, %d0, 8; st.u32 [%d0], %t; ld.local.u32 %r0, [frame+8];
+        cvta.shared.u64 %d1, tile; mov.u32 %r1, 0;
+        again: st.u32 [%d1], %r0; add.u64 %d1, %d1, 4; add.u32 %r1, %r1, 1; setp.lt.u32 %u, %r1, %t; @%u bra again;)";
+    EXPECT_THAT(assembly(body), Not(ContainsRegex("flat_(load|store)|scratch_(load|store)")));
+    EXPECT_EQ(compile(kernel(body)).kernels[0].local_bytes, 0);
+}
+
+TEST(Matrices, RunOnTheMatrixUnit) {
+    const std::string body =
+        R"(mov.b32 %r0, %f0; mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%f0, %f1, %f2, %f3},
+        {%r0, %t, %r0, %t}, {%t, %r0}, {%f0, %f0, %f1, %f1}; st.global.v4.f32 [%p], {%f0, %f1, %f2, %f3};)";
+    EXPECT_THAT(assembly(body), HasSubstr("v_wmma_f32_16x16x16_f16"));
+    EXPECT_THAT(assembly(body, {.target = "gfx1201"}), HasSubstr("v_wmma_f32_16x16x16_f16"));
+}
+
+TEST(SharedMemory, IsReservedOnlyWhereItIsNeeded) {
+    const auto reserved = [](const char* body) { return compile(kernel(body)).kernels[0].reserved_shared_bytes; };
+    EXPECT_EQ(reserved("bar.sync 0; bar.sync 3; mov.u32 %r0, %reserved_smem_offset_1;"), 0);
+    EXPECT_GT(reserved("bar.sync 1, 64;"), 0);
+}
+
+bool has_scheduler(const std::string& body, Options options = {}) {
+    options.output = Output::llvm_ir;
+    return compile(kernel(body, options)).image.find("next_round") != std::string::npos;
+}
+
+const std::string kShuffle = "shfl.sync.bfly.b32 %t, %t, 1, 31, -1; st.global.u32 [%p], %t;\n";
+const std::string kSpin = "spin: ld.volatile.global.u32 %r1, [%p]; setp.eq.u32 %u, %r1, 0; @%u bra spin;\n";
+const std::string kFirstWarp = "mov.u32 %r0, %tid.x; setp.ge.u32 %u, %r0, 32; @%u bra skip;\n";
+
+TEST(LaneScheduler, IsAddedWhereLanesMayWaitForEachOther) {
+    EXPECT_TRUE(has_scheduler("@%q bra skip;" + kShuffle + "ret; skip: not.b32 %t, %t;" + kShuffle));
+    EXPECT_TRUE(has_scheduler(kSpin + "st.volatile.global.u32 [%p+16], 1;"));
+}
+
+TEST(LaneScheduler, CostsOtherKernelsNothing) {
+    const std::string ordinary[] = {
+        "@%q ret;" + kShuffle + kShuffle,
+        "@%q bra skip;" + kShuffle + "skip: bar.sync 0;" + kShuffle,
+        kFirstWarp + kShuffle + "skip:" + kShuffle,
+        // A grid's barrier: one thread waits for other blocks.
+        "@%q bra skip;" + kSpin + "skip: bar.sync 0; st.global.u32 [%p], 1;",
+        // Lock-free.
+        "ld.volatile.global.u32 %r0, [%p]; again: mov.b32 %r1, %r0; mul.lo.u32 %r2, %r1, 3;"
+        "atom.global.cas.b32 %r0, [%p], %r1, %r2; setp.ne.u32 %u, %r0, %r1; @%u bra again; st.global.u32 [%p+4], %r0;",
+        "again: red.global.add.f32 [%p], %f0; sub.u32 %t, %t, 1; setp.gt.s32 %u, %t, 0; @%u bra again; st.global.u32 "
+        "[%p+4], 1;",
+    };
+    for (const std::string& body : ordinary) EXPECT_FALSE(has_scheduler(body)) << body;
+}
+
+TEST(LaneScheduler, SaysWhenItReliesOnTheBlocksShape) {
+    const std::string body = kFirstWarp + kShuffle + "skip:" + kShuffle;
+    EXPECT_TRUE(compile(kernel(body)).kernels[0].assumes_whole_warps);
+    EXPECT_TRUE(has_scheduler(body, {.ragged_warps = true}));
+    EXPECT_FALSE(compile(kernel(kShuffle)).kernels[0].assumes_whole_warps);
+}
+
+TEST(LaneScheduler, KeepsTheTwoWarpsOfAWaveApart) {
+    const std::string body =
+        kFirstWarp + "st.global.u32 [%p], 1; bar.sync 0; ret; skip: bar.sync 0; st.global.u32 [%p+4], 2;";
+    EXPECT_FALSE(has_scheduler(body));
+    EXPECT_TRUE(has_scheduler(body, {.target = "gfx942"}));
+    EXPECT_FALSE(has_scheduler("@%q st.global.u32 [%p], 1; bar.sync 0;" + kShuffle, {.target = "gfx942"}));
+}
+
+TEST(Errors, ListEveryUnsupportedInstructionWithItsLine) {
+    const std::string message = error_of(kernel("wgmma.fence.sync.aligned;\nmultimem.st.global.u32 [%p], %t;"),
+                                         CompileError::Kind::unsupported_ptx);
+    EXPECT_THAT(message, HasSubstr("test.ptx:8:1: error: 'wgmma.fence.sync.aligned' is not supported"));
+    EXPECT_THAT(message, HasSubstr("test.ptx:9:1: error: 'multimem.st.global.u32' is not supported"));
+}
+
+TEST(Errors, AModifierThatNoRuleHandlesIsNeverDropped) {
+    EXPECT_THAT(error_of(kernel("prefetch.tensormap [%p];"), CompileError::Kind::unsupported_ptx),
+                HasSubstr("there is no lowering for .tensormap"));
+}
+
+TEST(Errors, NameTheirCause) {
+    using enum CompileError::Kind;
+    EXPECT_THAT(error_of(kernel("call elsewhere;", {}, ".extern .func elsewhere();"), link_failed),
+                HasSubstr("'elsewhere'"));
+    EXPECT_THAT(error_of(kernel("", {.target = "gfx803"}), unsupported_target), HasSubstr("gfx1100"));
+    EXPECT_THAT(error_of(kernel("add.u32 %t;"), invalid_ptx), HasSubstr("test.ptx:8:"));
+}
+
+}  // namespace
+}  // namespace zluda::compiler

@@ -1,0 +1,72 @@
+// What compiled kernels get from the driver: the heap, and more shared memory than AMD GPUs have.
+#include <algorithm>
+#include <random>
+
+#include "tests/libcuda/fixture.h"
+
+namespace zluda::test {
+namespace {
+
+using Kernels = DriverTest;
+
+// Each thread owns the 16 bytes at p + 16 * thread: a size, a spare word, and its block's address.
+const std::string kHeapKernels =
+    ptx_module(".extern .func (.param .b64 block) malloc(.param .b64 size); .extern .func free(.param .b64 block);\n" +
+               ptx_kernel("take", R"(mad.wide.u32 %p, %t, 16, %p; ld.global.u32 %d0, [%p]; call (%d1), malloc, (%d0);
+                          st.global.u64 [%p+8], %d1;)") +
+               ptx_kernel("give", "mad.wide.u32 %p, %t, 16, %p; ld.global.u64 %d0, [%p+8]; call free, (%d0);"));
+
+TEST_F(Kernels, HeapBlocksNeverOverlapAndComeBackWhenFreed) {
+    constexpr unsigned kThreads = 128;
+    const CUmodule module = load(kHeapKernels);
+    std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
+    // Together the rounds take several times the heap's 8 MiB.
+    for (int round = 0; round < 24; ++round) {
+        Words requests(4 * kThreads);
+        for (unsigned i = 0; i < kThreads; ++i) requests[4 * i] = 1 + random() % (i % 4 == 0 ? 60000 : 3000);
+        const CUdeviceptr table = device_words(requests);
+        OK(launch(function_of(module, "take"), table, 0, nullptr, {.block = kThreads}));
+        const Words answers = read_words(table, requests.size());
+        std::vector<std::pair<uint64_t, uint32_t>> blocks(kThreads);
+        for (unsigned i = 0; i < kThreads; ++i)
+            blocks[i] = {answers[4 * i + 2] | uint64_t{answers[4 * i + 3]} << 32, answers[4 * i]};
+        std::ranges::sort(blocks);
+        uint64_t end = 1;
+        for (const auto& [address, size] : blocks) {
+            ASSERT_GE(address, end) << "round " << round;
+            ASSERT_EQ(address % 16, 0);
+            end = address + size;
+        }
+        OK(launch(function_of(module, "give"), table, 0, nullptr, {.block = kThreads}));
+    }
+}
+
+TEST_F(Kernels, MallocGivesNullWhenTheHeapIsTooSmall) {
+    const CUdeviceptr table = device_words({1U << 30, 0, 1, 1});
+    OK(launch(function_of(load(kHeapKernels), "take"), table, 0));
+    EXPECT_EQ(read_words(table, 4), (Words{1U << 30, 0, 0, 0}));
+}
+
+// Each thread writes at v + 4 * thread through a generic address, and reads its mirror's word through a shared one.
+const std::string kLargeShared = ptx_module(".extern .shared .align 16 .b8 dynamic[];\n" + ptx_kernel("mirror", R"(
+    .shared .u32 total; mov.u32 %r7, %ctaid.x; st.shared.u32 [total], 0; bar.sync 0;
+    mov.u32 %r0, dynamic; add.u32 %r0, %r0, %v; mad.lo.u32 %r1, %t, 4, %r0; cvt.u64.u32 %d0, %r1; cvta.shared.u64 %d0, %d0;
+    mad.lo.u32 %r2, %r7, 64, %t; isspacep.shared %q, %d0; @%q st.u32 [%d0], %r2; red.shared.add.u32 [total], 1000;
+    bar.sync 1, 64; xor.b32 %r1, %t, 63; mad.lo.u32 %r1, %r1, 4, %r0; ld.shared.u32 %r3, [%r1];
+    ld.shared.u32 %r4, [total]; add.u32 %r3, %r3, %r4; mad.wide.u32 %p, %r2, 4, %p; st.global.u32 [%p], %r3;)"));
+
+TEST_F(Kernels, ABlockCanHave99KibOfSharedMemory) {
+    constexpr unsigned kBlocks = 1200, kThreads = 64, kBytes = 99 * 1024 - 16;
+    const CUfunction mirror = function_of(load(kLargeShared), "mirror");
+    OK(cuFuncSetAttribute(mirror, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kBytes));
+    Words expected(kBlocks * kThreads);
+    for (unsigned i = 0; i < expected.size(); ++i) expected[i] = (i ^ 63) + 1000 * kThreads;
+    for (const unsigned bytes : {1024U, kBytes}) {
+        const CUdeviceptr results = device_words(Words(expected.size()));
+        OK(launch(mirror, results, bytes - 4 * kThreads, nullptr, {kBlocks, kThreads, bytes}));
+        EXPECT_EQ(read_words(results, expected.size()), expected) << bytes << " bytes";
+    }
+}
+
+}  // namespace
+}  // namespace zluda::test
