@@ -46,8 +46,10 @@ add_library(compiler STATIC
   passes/call_graph.cpp
   passes/device_library.cpp
   passes/divergence.cpp
+  passes/freeze_conditions.cpp
   passes/lane_scheduler.cpp
   passes/lane_waits.cpp
+  passes/limit_fusion.cpp
   passes/optimizer.cpp
   passes/recover_pointers.cpp
   passes/reserved_shared.cpp

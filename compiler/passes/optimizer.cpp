@@ -2,6 +2,10 @@
 
 #include <llvm/Passes/PassBuilder.h>
 
+#include <algorithm>
+
+#include "compiler/passes/freeze_conditions.h"
+#include "compiler/passes/limit_fusion.h"
 #include "compiler/passes/recover_pointers.h"
 
 namespace zluda::compiler {
@@ -9,22 +13,31 @@ namespace {
 
 // Pointers are recovered twice: unoptimised PTX keeps addresses in its frame, which only the first round frees.
 constexpr const char* kPipelines[] = {
-    "function(sroa,simplifycfg),always-inline,cgscc(inline),globaldce,"
+    "function(sroa,freeze-conditions,simplifycfg),always-inline,cgscc(inline),globaldce,"
     "function(sroa,recover-pointers,infer-address-spaces,adce,sroa,early-cse,recover-pointers,infer-address-spaces,"
-    "adce,"
-    "sroa,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,infer-address-spaces,"
-    "instcombine<no-verify-fixpoint>,adce,simplifycfg)",
+    "adce,sroa,freeze-conditions,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,infer-address-spaces,"
+    "instcombine<no-verify-fixpoint>,adce,simplifycfg,limit-fusion)",
 
     "always-inline,function(sroa<preserve-cfg>,early-cse,infer-address-spaces,instcombine<no-verify-fixpoint>)",
 
     "globaldce,amdgpu-attributor",
 };
 
-struct RecoverPointers : llvm::PassInfoMixin<RecoverPointers> {
-    static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& /*analyses*/) {
-        recover_pointers(function);
+/// One of our own, none of which changes the control flow.
+struct OwnPass : llvm::PassInfoMixin<OwnPass> {
+    llvm::StringRef label;
+    void (*transform)(llvm::Function&);
+
+    llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& /*analyses*/) const {
+        transform(function);
         return llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>();
     }
+};
+
+constexpr OwnPass kOwnPasses[] = {
+    {.label = "freeze-conditions", .transform = freeze_conditions},
+    {.label = "limit-fusion", .transform = limit_fusion},
+    {.label = "recover-pointers", .transform = recover_pointers},
 };
 
 }  // namespace
@@ -42,9 +55,9 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, Stage stage) {
     builder.crossRegisterProxies(loops, functions, call_graph, modules);
     builder.registerPipelineParsingCallback([](llvm::StringRef name, llvm::FunctionPassManager& passes,
                                                llvm::ArrayRef<llvm::PassBuilder::PipelineElement>) {
-        if (name != "recover-pointers") return false;
-        passes.addPass(RecoverPointers());
-        return true;
+        const OwnPass* pass = std::ranges::find(kOwnPasses, name, &OwnPass::label);
+        if (pass != std::end(kOwnPasses)) passes.addPass(OwnPass(*pass));
+        return pass != std::end(kOwnPasses);
     });
 
     llvm::ModulePassManager passes;

@@ -90,7 +90,8 @@ TEST(MemoryModel, FencesAndCacheBitsFollowLlvmsTables) {
 }
 
 TEST(MemoryModel, PlainAccessesPayForNone) {
-    EXPECT_THAT(assembly("ld.global.u32 %r0, [%p]; st.global.u32 [%p+4], %r0;"), Not(ContainsRegex("glc|gl._inv|vscnt")));
+    EXPECT_THAT(assembly("ld.global.u32 %r0, [%p]; st.global.u32 [%p+4], %r0;"),
+                Not(ContainsRegex("glc|gl._inv|vscnt")));
 }
 
 TEST(Atomics, AreNativeUnlessHostMemoryIsWithinReach) {
@@ -106,6 +107,17 @@ TEST(FloatModes, AKernelThatOnlyFlushesNeverSwitchesAndStillFuses) {
     EXPECT_THAT(code, HasSubstr(".amdhsa_float_denorm_mode_32 0"));
     EXPECT_THAT(code, HasSubstr("v_fma"));
     EXPECT_THAT(code, Not(ContainsRegex("s_denorm_mode|v_max_f32")));
+}
+
+TEST(FloatModes, AProductThatIsNeededRoundedIsNotFused) {
+    const std::string body =
+        "mul.f32 %f2, %f0, %f1; cvt.rmi.f32.f32 %f3, %f2; sub.f32 %f3, %f2, %f3; st.global.f32 [%p], %f3;";
+    EXPECT_THAT(assembly(body), Not(HasSubstr("v_fma")));
+}
+
+TEST(Registers, ABranchOnAnUnwrittenOneGoesSomeWay) {
+    EXPECT_THAT(assembly("st.global.u32 [%p], %t; @%u bra skip; st.global.u32 [%p+64], 1; skip:"),
+                ContainsRegex("global_store_b32.*s_endpgm"));
 }
 
 TEST(Pointers, LeadBackToTheirAddressSpaceAndOutOfScratch) {
