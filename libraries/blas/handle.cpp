@@ -126,6 +126,9 @@ void api::cublasGetSmCountTarget(cublasHandle_t handle, int* count) {
     pointee(count) = Handle::of(handle).multiprocessor_target;
 }
 
+/// cuSOLVER makes no handle unless this succeeds. The routines here have only one way to work, so it selects nothing.
+void api::cublasSetEnvironmentMode() {}
+
 void api::cublasGetVersion_v2(cublasHandle_t, int* result) { pointee(result) = version(); }
 
 void api::cublasGetProperty(libraryPropertyType part, int* value) { pointee(value) = version_part(part); }

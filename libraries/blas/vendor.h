@@ -3,8 +3,8 @@
 #include "format/headers/blas.h"
 #include "libraries/frame/boundary.h"
 
-// In no header, but cuSOLVER links to it.
-extern "C" cublasStatus_t cublasSetEnvironmentMode(cublasHandle_t handle, int mode);
+// In no header, but cuSOLVER calls it. Its arguments are not documented, and are not read.
+extern "C" cublasStatus_t cublasSetEnvironmentMode();
 
 namespace zluda::libraries::blas {
 

@@ -7,7 +7,8 @@ if(TARGET stand_in_nvml)
   zluda_test(nvml_api_test SOURCES nvml_test.cpp LIBRARIES stand_in_nvml cuda)
 endif()
 
-zluda_command_test(library_exports ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/exports_test.py)
+zluda_command_test(library_exports env CUDA_LIBRARY_DIR=${ZLUDA_CUDA_LIBRARY_DIR}
+                   ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/exports_test.py)
 
 if(TARGET stand_in_dnn)
   zluda_test(dnn_api_test SOURCES dnn_batch_norm_test.cpp dnn_convolution_test.cpp LIBRARIES stand_in_dnn cuda)

@@ -29,6 +29,17 @@ class Exports(unittest.TestCase):
                 self.assertEqual(library[f"{stem}GetProperty"](0, ctypes.byref(value)), 0)
                 self.assertEqual(value.value, major)
 
+    def test_cusolver_makes_a_handle_on_our_cublas(self):
+        load(self, "libcublasLt.so.13")
+        load(self, "libcublas.so.13")
+        try:
+            solver = ctypes.CDLL(Path(os.environ["CUDA_LIBRARY_DIR"]) / "libcusolver.so.12")
+        except OSError as error:
+            self.skipTest(str(error))
+        handle = ctypes.c_void_p()
+        self.assertEqual(solver.cusolverDnCreate(ctypes.byref(handle)), 0)
+        self.assertEqual(solver.cusolverDnDestroy(handle), 0)
+
     def test_a_refusal_names_the_function_once(self):
         for name, function, status in (
             ("libcublas.so.13", "cublasSgbmv_v2", 15),
