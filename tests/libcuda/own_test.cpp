@@ -152,6 +152,21 @@ TEST_F(OwnFeatures, AFirstLaunchDoesNotWaitForBusyStreams) {
     EXPECT_EQ(read_words(result), Words{5});
 }
 
+// NVIDIA's driver hangs here.
+TEST_F(OwnFeatures, AHostFunctionThatWaitsForItsOwnStreamIsRefused) {
+    struct Call {
+        CUstream stream;
+        CUresult result;
+    } inner{new_stream(), CUDA_SUCCESS};
+    const auto wait = [](void* data) {
+        auto& call = *static_cast<Call*>(data);
+        call.result = cuStreamSynchronize(call.stream);
+    };
+    OK(cuLaunchHostFunc(inner.stream, wait, &inner));
+    OK(cuStreamSynchronize(inner.stream));
+    FAILS(NOT_PERMITTED, inner.result);
+}
+
 TEST_F(OwnFeatures, AFaultSparesOtherContexts) {
     const CUdeviceptr result = device_words({0});
     for (const char* body : {"trap;", "st.global.u32 [%p], 1;"}) {

@@ -100,25 +100,17 @@ TEST_F(Streams, ADestroyedStreamFinishesItsWork) {
     OK(cuEventQuery(done));
 }
 
-TEST_F(Streams, HostFunctionsRunInOrderAndMayNotCallCuda) {
-    struct Seen {
-        std::string order;
-        CUresult inner_call = CUDA_SUCCESS;
-        CUstream stream = nullptr;
-    } seen{.stream = new_stream()};
-    const auto first = [](void* data) {
-        auto& seen = *static_cast<Seen*>(data);
-        seen.order += "first ";
-        seen.inner_call = cuStreamSynchronize(seen.stream);
-    };
+TEST_F(Streams, HostFunctionsRunInOrder) {
+    std::string order;
+    const auto first = [](void* data) { *static_cast<std::string*>(data) += "first "; };
     const auto second = [](CUstream, CUresult status, void* data) {
-        static_cast<Seen*>(data)->order += status == CUDA_SUCCESS ? "second" : "failure";
+        *static_cast<std::string*>(data) += status == CUDA_SUCCESS ? "second" : "failure";
     };
-    OK(cuLaunchHostFunc(seen.stream, first, &seen));
-    OK(cuStreamAddCallback(seen.stream, second, &seen, 0));
-    OK(cuStreamSynchronize(seen.stream));
-    EXPECT_EQ(seen.order, "first second");
-    FAILS(NOT_PERMITTED, seen.inner_call);
+    const CUstream stream = new_stream();
+    OK(cuLaunchHostFunc(stream, first, &order));
+    OK(cuStreamAddCallback(stream, second, &order, 0));
+    OK(cuStreamSynchronize(stream));
+    EXPECT_EQ(order, "first second");
 }
 
 TEST_F(Streams, WaitForValuesThatTheHostWrites) {
