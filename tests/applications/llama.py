@@ -1,6 +1,7 @@
 """llama.cpp's CUDA build runs SmolLM2-135M-Instruct with all layers on the device, against its own CPU back end."""
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -85,6 +86,8 @@ def main():
     parser.add_argument("--models", required=True, type=Path, help="where converted models are kept")
     parser.add_argument("format", choices=MATRIX_KERNELS)
     arguments = parser.parse_args()
+    if arguments.format == "f16":
+        os.environ["GGML_CUDA_DISABLE_FUSION"] = "1"  # One fused kernel has a race: see docs/applications.md.
     llama = Llama(arguments.zluda, arguments.programs, arguments.models)
     llama.check_text(arguments.format)
     llama.check_perplexity(arguments.format)
