@@ -113,7 +113,12 @@ void submit_plane(hip::Stream queue, const Plan& plan, size_t plane) {
     // HIP's copies of rectangles need peer access, which its linear ones do without.
     const bool spans_devices =
         !source.region.is_on_host() && !target.region.is_on_host() && source.region.device != target.region.device;
-    if (size.y == 1 || spans_devices) {
+    // Nor can they leave one mapping for the next.
+    const auto spans_mappings = [&](const Side& side, const char* first) {
+        const CUdeviceptr last = to_address(first) + (plan.size.y - 1) * side.row_pitch + plan.size.x_bytes - 1;
+        return side.region.kind == MemoryKind::mapped && !region_at(to_address(first)).contains(last);
+    };
+    if (size.y == 1 || spans_devices || spans_mappings(source, from) || spans_mappings(target, to)) {
         for (size_t row = 0; row < size.y; ++row) {
             check(hip::MemcpyAsync(to + row * target.row_pitch, from + row * source.row_pitch, size.x_bytes,
                                    hip::CopyKind::inferred, queue));
@@ -130,8 +135,10 @@ void submit(Stream& stream, const Plan& plan) {
     if (plan.is_empty()) return;
     {
         const Stream::Submission submission(stream);
-        // HIP may read pageable memory before the stream has reached the copy.
-        if (!plan.source.region.is_known()) stream.context().note_wait_result(hip::StreamSynchronize(submission));
+        // HIP may read pageable memory before the stream has reached the copy, and it locks the stream against
+        // queries while it waits to write some.
+        if (!plan.source.region.is_known() || !plan.target.region.is_known())
+            stream.context().note_wait_result(hip::StreamSynchronize(submission));
         for (size_t plane = 0; plane < plan.size.z; ++plane) submit_plane(submission, plan, plane);
     }
     if (!plan.source.region.is_known() || !plan.target.region.is_known()) stream.wait();

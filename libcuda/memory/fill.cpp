@@ -26,6 +26,19 @@ void fill_row(hip::Stream queue, const Fill& fill, size_t count) {
     }
 }
 
+/// HIP fills only within one mapping.
+void fill_across_mappings(hip::Stream queue, Fill fill, size_t count) {
+    while (count > 0) {
+        const Region region = region_at(fill.dst);
+        require(region.is_known(), "the memory has been unmapped");
+        const size_t part = std::min<size_t>(count, (region.base + region.size - fill.dst) / fill.elementSize);
+        require(part > 0, "the bytes exceed the allocation");
+        fill_row(queue, fill, part);
+        fill.dst += part * fill.elementSize;
+        count -= part;
+    }
+}
+
 void fill_async(CUstream handle, const Fill& fill) {
     Stream& stream = Stream::from(handle);
     if (!is_empty(fill)) enqueue(stream, fill);
@@ -61,7 +74,14 @@ void validate(const Fill& fill) {
 void submit(Stream& stream, const Fill& fill) {
     const Stream::Submission submission(stream);
     const size_t row_bytes = fill.width * fill.elementSize;
-    if (fill.height == 1 || fill.pitch == row_bytes) return fill_row(submission, fill, fill.width * fill.height);
+    if (fill.height == 1 || fill.pitch == row_bytes)
+        return fill_across_mappings(submission, fill, fill.width * fill.height);
+    if (!region_at(fill.dst).contains(fill.dst + (fill.height - 1) * fill.pitch + row_bytes - 1)) {
+        for (Fill rest = fill; rest.height > 0; --rest.height, rest.dst += fill.pitch) {
+            fill_across_mappings(submission, rest, fill.width);
+        }
+        return;
+    }
     if (repeats_one_byte(fill)) {
         return check(hip::Memset2DAsync(to_pointer(fill.dst), fill.pitch, fill.value & 0xff, row_bytes, fill.height,
                                         submission));

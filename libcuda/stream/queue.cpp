@@ -1,5 +1,6 @@
 #include "libcuda/stream/queue.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace zluda::driver {
@@ -37,10 +38,12 @@ hip::Stream QueuePool::service_stream() {
 }
 
 bool QueuePool::is_all_idle() {
-    const std::lock_guard lock(mutex_);
-    bool is_idle = true;
-    for (const hip::Stream stream : all_) is_idle &= hip::StreamQuery(stream) != hip::Error::not_ready;
-    return is_idle;
+    // A query can wait for a HIP call in another thread, so the lock is not held.
+    std::unique_lock lock(mutex_);
+    const std::vector<hip::Stream> streams = all_;
+    lock.unlock();
+    return std::ranges::none_of(streams,
+                                [](hip::Stream stream) { return hip::StreamQuery(stream) == hip::Error::not_ready; });
 }
 
 void QueuePool::destroy_all() {
