@@ -5,6 +5,9 @@ target_compile_options(driver_fixture PRIVATE -O0)
 # A program named *_api_test uses only the public API, and must pass on NVIDIA's driver too.
 zluda_test(driver_api_test SOURCES context_test.cpp memory_test.cpp module_test.cpp stream_test.cpp
            LIBRARIES driver_fixture)
+zluda_test(graph_api_test SOURCES graph_test.cpp graph_launch_test.cpp capture_test.cpp LIBRARIES driver_fixture)
+zluda_test(pool_api_test SOURCES pool_test.cpp LIBRARIES driver_fixture)
+zluda_test(graph_own_test SOURCES graph_own_test.cpp LIBRARIES driver_fixture)
 zluda_test(threads_api_test SOURCES threads_test.cpp LIBRARIES driver_fixture)
 
 zluda_test(driver_own_test SOURCES own_test.cpp ${CMAKE_SOURCE_DIR}/libcuda/print_records.cpp
