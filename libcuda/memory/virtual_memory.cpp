@@ -73,6 +73,59 @@ Books& books() {
     return instance;
 }
 
+/// Reservations that nobody uses. HIP forgets an address when the last command that touched it is tidied away, which
+/// can be after hipMemAddressFree, and so would forget a new reservation there. They go back only if addresses run out.
+class SpareRanges {
+public:
+    struct Range {
+        void* begin = nullptr;
+        size_t size = 0;
+    };
+
+    /// One that has room for `size` aligned bytes.
+    Range take(size_t size, size_t alignment, CUdeviceptr wanted) {
+        const std::lock_guard lock(mutex_);
+        for (auto spare = by_size_.lower_bound(size); spare != by_size_.end() && spare->first / 4 <= size; ++spare) {
+            const Range range{spare->second, spare->first};
+            const CUdeviceptr base = round_up(to_address(range.begin), alignment);
+            if (base - to_address(range.begin) > range.size - size || (wanted != 0 && base != wanted)) continue;
+            by_size_.erase(spare);
+            return range;
+        }
+        Range range = reserve(size, alignment, wanted);
+        if (to_address(range.begin) % alignment == 0) return range;
+        // HIP 6 ignores the alignment. No command has touched this range.
+        check(hip::MemAddressFree(range.begin, range.size));
+        return reserve(round_up(size, alignment) + alignment, alignment, 0);
+    }
+
+    void give_back(Range range) {
+        const std::lock_guard lock(mutex_);
+        by_size_.emplace(range.size, range.begin);
+    }
+
+private:
+    Range reserve(size_t size, size_t alignment, CUdeviceptr wanted) {
+        Range range{.size = size};
+        const auto attempt = [&] {
+            return hip::MemAddressReserve(&range.begin, size, alignment, to_pointer(wanted), 0);
+        };
+        if (attempt() == hip::Error::success) return range;
+        for (const auto& [spare_size, begin] : by_size_) hip::MemAddressFree(begin, spare_size);
+        by_size_.clear();
+        check(attempt());
+        return range;
+    }
+
+    std::mutex mutex_;
+    std::multimap<size_t, void*> by_size_;
+};
+
+SpareRanges& spare_ranges() {
+    static SpareRanges& instance = *new SpareRanges;
+    return instance;
+}
+
 void require_granules(size_t size) { require(size > 0 && size % kGranule == 0, "the size is no multiple of 2 MiB"); }
 
 void require_descriptor_type(CUmemAllocationHandleType type, CUresult refusal) {
@@ -87,22 +140,14 @@ size_t round_up(size_t size, size_t unit) {
 }
 
 AddressRange::AddressRange(size_t size, size_t alignment, CUdeviceptr wanted) : size_(size) {
-    reserve(size, alignment, wanted);
-    if (to_address(reserved_) % alignment != 0) {  // HIP 6 ignores the alignment.
-        check(hip::MemAddressFree(reserved_, reserved_size_));
-        reserve(round_up(size, alignment) + alignment, alignment, 0);
-    }
+    const SpareRanges::Range range = spare_ranges().take(size, alignment, wanted);
+    reserved_ = range.begin;
+    reserved_size_ = range.size;
     base_ = round_up(to_address(reserved_), alignment);
 }
 
-AddressRange::~AddressRange() {
-    if (is_running()) hip::MemAddressFree(reserved_, reserved_size_);
-}
-
-void AddressRange::reserve(size_t size, size_t alignment, CUdeviceptr wanted) {
-    check(hip::MemAddressReserve(&reserved_, size, alignment, to_pointer(wanted), 0));
-    reserved_size_ = size;
-}
+// NOLINTNEXTLINE(bugprone-exception-escape): only if the host is out of memory.
+AddressRange::~AddressRange() { spare_ranges().give_back({reserved_, reserved_size_}); }
 
 hip::PhysicalMemory create_physical_memory(Device& device, size_t size, bool is_exportable) {
     const hip::MemoryProperties properties{.handle_type = is_exportable ? hip::kFileDescriptor : 0,

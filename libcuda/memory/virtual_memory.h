@@ -24,8 +24,6 @@ public:
     size_t size() const { return size_; }
 
 private:
-    void reserve(size_t size, size_t alignment, CUdeviceptr wanted);
-
     size_t size_;
     CUdeviceptr base_ = 0;
     void* reserved_ = nullptr;  ///< With the room that alignment took.
