@@ -38,6 +38,8 @@ private:
     ThreadPool pool_;
 };
 
+uint32_t number(const char* name) { return uint32_t(std::strtoul(variable(name).c_str(), nullptr, 10)); }
+
 bool switched_on(const char* name) { return !variable(name).empty() && variable(name) != "0"; }
 
 }  // namespace
@@ -45,7 +47,10 @@ bool switched_on(const char* name) { return !variable(name).empty() && variable(
 Options Options::from_environment() {
     return {.strict = switched_on("ZLUDA_SOFTGPU_STRICT"),
             .check_memory = switched_on("ZLUDA_SOFTGPU_CHECK"),
-            .threads = uint32_t(std::strtoul(variable("ZLUDA_SOFTGPU_THREADS").c_str(), nullptr, 10)),
+            .check_lds_reads = switched_on("ZLUDA_SOFTGPU_CHECK_LDS"),
+            .wave_order_seed = number("ZLUDA_SOFTGPU_SEED"),
+            .watchdog_ms = number("ZLUDA_SOFTGPU_WATCHDOG_MS"),
+            .threads = number("ZLUDA_SOFTGPU_THREADS"),
             .host_instructions = variable("ZLUDA_SOFTGPU_HOST"),
             .counts_file = variable("ZLUDA_SOFTGPU_COUNTS")};
 }

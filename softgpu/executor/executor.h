@@ -68,6 +68,9 @@ struct Fault {
 struct Options {
     bool strict = false;
     bool check_memory = false;
+    bool check_lds_reads = false;
+    uint32_t wave_order_seed = 0;   ///< 0 for the plain order.
+    uint32_t watchdog_ms = 0;       ///< 0 for none.
     uint32_t threads = 0;           ///< 0 for one on each core.
     std::string host_instructions;  ///< "avx512", "avx2" or "portable"; empty for the best that the CPU has.
     std::string counts_file;

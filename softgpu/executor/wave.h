@@ -125,6 +125,7 @@ struct Wave {
     u32 lds_bytes;
     u32 scratch_bytes;  ///< Of each lane.
     std::byte* lds;
+    bool* lds_written;           ///< For each byte, if reads are checked.
     VectorRegister* scratch[2];  ///< Of each half. Interleaved by dwords, as in hardware.
     Memory* memory;
     JumpCache* jumps;

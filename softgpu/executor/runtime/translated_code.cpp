@@ -75,8 +75,8 @@ Block TranslatedCode::translate_block(const Context& context) {
             if (!disassembly) unsupported("this is not an instruction");
             if (counts) counts->count(disassembly->text);
             translate(builder, parse(*disassembly, processor().family));
-        } catch (WaveFault& fault) {
-            builder.replace_with_fault(std::move(fault));
+        } catch (const WaveFault& fault) {
+            builder.replace_with_fault(fault);
         }
     }
     return builder.finish();

@@ -74,6 +74,10 @@ void Worker::run_groups(Launch& launch) {
         }
         const Clock::time_point now = Clock::now();
         consider_help(launch, now);
+        if (const u32 limit = thread_.memory.options().watchdog_ms;
+            limit != 0 && now - started_ > std::chrono::milliseconds(limit)) {
+            groups_[0].report_stuck(launch, concat("it is still running after ", limit, " ms"));
+        }
         if (!stalled_since) stalled_since = last_awake = now;
 
         const bool cooperative = launch.dispatch().cooperative;

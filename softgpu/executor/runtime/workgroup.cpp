@@ -1,6 +1,8 @@
 #include "softgpu/executor/runtime/workgroup.h"
 
 #include <algorithm>
+#include <numeric>
+#include <span>
 
 namespace zluda::softgpu {
 namespace {
@@ -22,7 +24,9 @@ std::unique_ptr<Wave> new_wave() {
 
 void Workgroup::start(Launch& launch, u64 number, ThreadState& thread) {
     shape_ = launch.shape_of(number);
-    const size_t lds_rows = (launch.lds_bytes() + sizeof(VectorRegister) - 1) / sizeof(VectorRegister);
+    const Options& options = thread.memory.options();
+    const size_t tracked_bytes = options.check_lds_reads ? launch.lds_bytes() : 0;
+    const size_t lds_rows = (launch.lds_bytes() + tracked_bytes + sizeof(VectorRegister) - 1) / sizeof(VectorRegister);
     const u32 halves = shape_.lanes / kLanes;
     const size_t scratch_rows = launch.scratch_bytes() / 4;
     if (const size_t needed = lds_rows + scratch_rows * halves * waves(); needed > storage_size_) {
@@ -30,6 +34,10 @@ void Workgroup::start(Launch& launch, u64 number, ThreadState& thread) {
         storage_size_ = needed;
     }
     while (waves_.size() < waves()) waves_.push_back(new_wave());
+    bool* lds_written = reinterpret_cast<bool*>(storage_.get()) + launch.lds_bytes();
+    std::fill_n(lds_written, tracked_bytes, false);
+    std::iota(order_.begin(), order_.end(), 0);
+    if (options.wave_order_seed != 0) random_.emplace(u64{options.wave_order_seed} * 0x9e3779b9 + number);
 
     for (u32 index = 0; index < waves(); ++index) {
         Wave& wave = *waves_[index];
@@ -37,6 +45,7 @@ void Workgroup::start(Launch& launch, u64 number, ThreadState& thread) {
         // Each host thread poses as one workgroup processor.
         wave.hardware_id = index | thread.number % 16 << 10 | thread.number / 16 % 8 << 18;
         wave.lds = reinterpret_cast<std::byte*>(storage_.get());
+        wave.lds_written = lds_written;
         wave.scratch[0] = storage_.get() + lds_rows + scratch_rows * halves * index;
         wave.scratch[1] = wave.scratch[0] + scratch_rows;
         wave.memory = &thread.memory;
@@ -45,16 +54,25 @@ void Workgroup::start(Launch& launch, u64 number, ThreadState& thread) {
     }
 }
 
+void Workgroup::report_stuck(Launch& launch, std::string cause) const {
+    // A wave at a barrier waits for one that is not.
+    const auto wave = std::ranges::min_element(waves_.begin(), waves_.begin() + waves(), {},
+                                               [](const auto& candidate) { return candidate->state; });
+    launch.report({Fault::Kind::strict_violation, std::move(cause), (*wave)->resume->address}, shape_,
+                  wave - waves_.begin(), (*wave)->whole_mask(kExec));
+}
+
 Workgroup::Progress Workgroup::take_turn(Launch& launch) {
     const u32 count = waves();
     bool polled = false;
     for (u32 round = 0; round < kBarriersPerTurn; ++round) {
         std::array<u32, 4> in_state{};
-        for (u32 index = 0; index < count; ++index) {
+        if (random_) std::shuffle(order_.begin(), order_.begin() + count, *random_);
+        for (const u32 index : std::span(order_).first(count)) {
             Wave& wave = *waves_[index];
             if (wave.state == State::running || wave.state == State::sleeping) {
                 wave.state = State::running;
-                wave.budget = kBranchesPerTurn;
+                wave.budget = random_ ? kBranchesPerTurn >> (*random_)() % 11 : kBranchesPerTurn;
                 wave.polled = false;
                 try {
                     wave.resume->run(wave, wave.resume);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <random>
 #include <vector>
 
 #include "softgpu/executor/runtime/launch.h"
@@ -27,12 +28,17 @@ public:
     /// Runs for a bounded time. A fault is reported to the launch, and finishes the group.
     Progress take_turn(Launch& launch);
 
+    /// Ends the launch with a fault that says where one of the waves is.
+    void report_stuck(Launch& launch, std::string cause) const;
+
     u32 waves() const { return shape_.waves(); }
 
 private:
     GroupShape shape_;
+    std::array<u8, 32> order_{};              ///< Of the waves' turns.
+    std::optional<std::minstd_rand> random_;  ///< If there is a seed.
     std::vector<std::unique_ptr<Wave>> waves_;
-    std::unique_ptr<VectorRegister[]> storage_;  ///< LDS, then each wave's scratch.
+    std::unique_ptr<VectorRegister[]> storage_;  ///< LDS, Wave::lds_written, then each wave's scratch.
     size_t storage_size_ = 0;
 };
 

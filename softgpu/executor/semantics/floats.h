@@ -141,7 +141,7 @@ SOFTGPU_INLINE u16 to_bf16(f32 value) {
 template <typename Integer, typename Float>
 SOFTGPU_INLINE Integer to_integer(Float value) {
     using Limits = std::numeric_limits<Integer>;
-    constexpr Float kBeyond = Float(Limits::max() / 2 + 1) * 2;
+    constexpr Float kBeyond = Float(u64{Limits::max()} + 1);
     const bool in_range = value > Float(Limits::min()) && value < kBeyond;
     const auto converted = Integer(in_range ? value : 0);
     return value >= kBeyond ? Limits::max() : value <= Float(Limits::min()) ? Limits::min() : converted;

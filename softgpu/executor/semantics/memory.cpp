@@ -68,13 +68,25 @@ private:
              lane_);
     }
 
+    /// A read that finds anything written passes: the rest may be padding.
+    void track_lds(std::span<bool> written) const {
+        if (access_.kind == Kind::store) {
+            std::ranges::fill(written, true);
+        } else if (std::ranges::find(written, true) == written.end()) {
+            refuse(Fault::Kind::strict_violation, "the workgroup has not written it");
+        }
+    }
+
     /// Where the access lies from byte `offset` on, as far as that is contiguous on the host. Empty if it is dropped.
     std::span<std::byte> locate(u32 offset) const {
         const u64 address = address_ + offset;
         const u64 left = access_.bytes - offset;
         const Options& options = wave_.memory->options();
         if (space_ == Space::lds) {
-            if (address + left <= wave_.lds_bytes) return {wave_.lds + address, left};
+            if (address + left <= wave_.lds_bytes) {
+                if (options.check_lds_reads) track_lds({wave_.lds_written + address, left});
+                return {wave_.lds + address, left};
+            }
             if (!options.strict && !options.check_memory) return {};
             refuse(options.check_memory ? Fault::Kind::illegal_address : Fault::Kind::strict_violation,
                    concat("the workgroup has ", wave_.lds_bytes, " bytes of LDS"));

@@ -79,7 +79,7 @@ public:
 
     /// Keeps a step's detail alive with the block.
     template <typename T>
-    T* keep(std::shared_ptr<T> detail) {
+    T* keep(const std::shared_ptr<T>& detail) {
         block_.details.push_back(detail);
         return detail.get();
     }

@@ -49,6 +49,10 @@ struct Address {
     }
 };
 
+bool may_take_fast_paths(const Builder& builder) {
+    return !builder.options().check_memory && !builder.options().check_lds_reads;
+}
+
 void emit_access(Builder& builder, const Address& address, Access access, u16 destination, Value data = {},
                  Value second = {}) {
     access.space = address.space;
@@ -57,12 +61,12 @@ void emit_access(Builder& builder, const Address& address, Access access, u16 de
                          (address.caching.is_volatile || address.space == Space::lds);
     if (checked || access.atomic.update) access.alignment = access.bytes;
     Handler handler = run_access;
-    if (!access.atomic.update && !builder.options().check_memory) {
+    if (!access.atomic.update && may_take_fast_paths(builder)) {
         constexpr const char* kSpaces[] = {"global", "flat", "scratch", "lds"};
         const char* verb = access.kind == Kind::load ? " load " : " store ";
         handler = builder.handler(concat(kSpaces[int(address.space)], verb, access.bytes));
     }
-    if (access.atomic.bytes == 4 && address.space == Space::lds) {
+    if (access.atomic.bytes == 4 && address.space == Space::lds && may_take_fast_paths(builder)) {
         handler = builder.handler(access.atomic.is_addition ? "lds add" : "lds atomic");
     }
     Step& step = builder.emit(handler, {address.vector, address.scalar, data, second}, destination);
@@ -141,7 +145,7 @@ void translate_lds_pair(Builder& builder, const Instruction& instruction, bool r
         return Address{Space::lds, sources.at(0), {}, instruction.value(n == 0 ? "offset0" : "offset1") * stride};
     };
     if (loads) {
-        if (type.bytes == 4 && !builder.options().check_memory)
+        if (type.bytes == 4 && may_take_fast_paths(builder))
             builder.emit(builder.handler("lds load pair"), {sources.at(0)});
         for (const u32 n : {u32{overlaps}, u32{!overlaps}})
             emit_load(builder, address(n), type, destination + n * type.dwords());

@@ -169,6 +169,26 @@ TEST_P(Kernels, StopEveryWaveAtAFault) {
     EXPECT_MENTIONS(fault->message, "`global_store_");
 }
 
+TEST_P(Kernels, AreStoppedByTheWatchdog) {
+    TestGpu gpu = load({.watchdog_ms = 20});
+    Words never(1);
+    const std::string message = message_of(gpu.run("wait_or_crash", {gpu.map(never), 0, 9}, line(2, 64)));
+    EXPECT_MENTIONS(message, "it is still running after 20 ms, in `");
+    EXPECT_MENTIONS(message, "kernels.hip:");
+}
+
+TEST_P(Kernels, TakeTurnsInTheOrderOfASeed) {
+    const auto order_for = [](uint32_t seed) {
+        TestGpu gpu = load({.wave_order_seed = seed});
+        Words order(9);
+        EXPECT_EQ(message_of(gpu.run("sign_in", {gpu.map(order)}, line(1, 512))), "");
+        return order;
+    };
+    EXPECT_EQ(order_for(0), (Words{0, 1, 2, 3, 4, 5, 6, 7, 8}));
+    EXPECT_EQ(order_for(1), order_for(1));
+    EXPECT_NE(order_for(1), order_for(2));
+}
+
 TEST_P(Kernels, AreRefusedWithImpossibleShapes) {
     TestGpu gpu = load();
     EXPECT_MENTIONS(message_of(gpu.run("copy", {0, 0}, line(1, 1025))),
@@ -216,6 +236,16 @@ TEST_P(Kernels, WhenCheckedFindMisalignedAndFreedMemory) {
         gpu.free(address);
         EXPECT_MENTIONS(message_of(gpu.run("copy", {address, address})), "it was freed");
     }
+}
+
+TEST_P(Kernels, WhenCheckedFindReadsOfUnwrittenLds) {
+    TestGpu gpu = load({.check_lds_reads = true});
+    Words out(size_t{2} * 192);
+    const uint64_t address = gpu.map(out);
+    EXPECT_EQ(message_of(gpu.run("rotate", {address, 2}, line(2, 256))), "");
+    EXPECT_EQ(message_of(gpu.run("read_shared", {address, 0})), "");
+    EXPECT_MENTIONS(message_of(gpu.run("read_shared", {address, 1})),
+                    "LDS address 0x4: the workgroup has not written it");
 }
 
 TEST_P(Kernels, WhenCheckedKnowTheExactSizeOfLds) {

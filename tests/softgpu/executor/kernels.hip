@@ -91,6 +91,11 @@ KERNEL relay(uint32_t* order) {
     __atomic_store_n(&turn, mine + 1, __ATOMIC_RELEASE);
 }
 
+/// For a workgroup of 512. The last element counts those before it.
+KERNEL sign_in(uint32_t* order) {
+    if (thread() % 64 == 0) order[__atomic_fetch_add(&order[8], 1, __ATOMIC_RELAXED)] = thread() / 64;
+}
+
 /// No workgroup ends before `expected` have begun.
 KERNEL meet(uint32_t* arrived, uint64_t expected) {
     if (thread() == 0) {

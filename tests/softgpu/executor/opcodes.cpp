@@ -89,7 +89,8 @@ std::vector<Sample> sample_every_opcode(const std::string& processor) {
                     continue;
                 std::string snippet;
                 for (const char byte : found->bytes) snippet += concat(".byte ", int(byte), "\n");
-                samples.push_back({text, snippet + (text.starts_with("s_set_gpr_idx") ? "s_set_gpr_idx_off" : "s_nop 0")});
+                samples.push_back(
+                    {text, snippet + (text.starts_with("s_set_gpr_idx") ? "s_set_gpr_idx_off" : "s_nop 0")});
             }
         }
     }
