@@ -46,6 +46,7 @@ add_library(compiler STATIC
   passes/call_graph.cpp
   passes/device_library.cpp
   passes/divergence.cpp
+  passes/fault_watch.cpp
   passes/freeze_conditions.cpp
   passes/lane_scheduler.cpp
   passes/lane_waits.cpp

@@ -2,11 +2,14 @@
 
 #include <llvm/IR/Module.h>
 
+#include <algorithm>
+
 #include "compiler/backend/code_object.h"
 #include "compiler/backend/machine.h"
 #include "compiler/lower/module_lowering.h"
 #include "compiler/passes/atomics.h"
 #include "compiler/passes/device_library.h"
+#include "compiler/passes/fault_watch.h"
 #include "compiler/passes/lane_scheduler.h"
 #include "compiler/passes/optimizer.h"
 #include "compiler/passes/reserved_shared.h"
@@ -52,6 +55,8 @@ Compiled compile(const Request& request) {
         complete_and_optimize(Stage::tidy);
     }
 
+    const auto status = std::ranges::find(imports, Import::Kind::status, &Import::kind);
+    if (status != imports.end()) end_waits_on_fault(*module, status - imports.begin());
     const bool has_global_atomics = mark_atomics(*module, options.host_atomics);
     optimize(*module, machine, Stage::annotate);
     for (KernelTraits& kernel : kernels) {

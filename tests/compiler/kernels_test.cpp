@@ -47,6 +47,19 @@ TEST_F(Kernels, MallocGivesNullWhenTheHeapIsTooSmall) {
     EXPECT_EQ(read_words(table, 4), (Words{1U << 30, 0, 0, 0}));
 }
 
+TEST(Traps, EndTheWarpsThatWaitForTheTrappedOne) {
+    const char* const waits[] = {"bar.sync 1, 64;",
+                                 "spin: ld.volatile.global.u32 %r0, [%p]; setp.eq.u32 %q, %r0, 0; @%q bra spin;"};
+    for (const std::string wait : waits) {
+        in_new_process([&] {
+            use_primary_context();
+            const CUmodule module = load(ptx_module(ptx_kernel("wait", "setp.ge.u32 %q, %t, 32; @%q trap;" + wait)));
+            OK(launch(function_of(module, "wait"), device_words({0}), 0, nullptr, {.block = 64}));
+            FAILS(LAUNCH_FAILED, cuCtxSynchronize());
+        });
+    }
+}
+
 // Each thread writes at v + 4 * thread through a generic address, and reads its mirror's word through a shared one.
 const std::string kLargeShared = ptx_module(".extern .shared .align 16 .b8 dynamic[];\n" + ptx_kernel("mirror", R"(
     .shared .u32 total; mov.u32 %r7, %ctaid.x; st.shared.u32 [total], 0; bar.sync 0;
