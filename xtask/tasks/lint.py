@@ -41,7 +41,7 @@ def commands_for(files: list[str], build_dir: Path) -> list[list[str]]:
             [name for name in files if name.endswith((".sh", ".bash")) or name in SCRIPTS_WITHOUT_SUFFIX],
         ),
     ]
-    units = sorted((name for name in source if ROOT / name in compiled), key=lambda name: -(ROOT / name).stat().st_size)
+    units = sorted((name for name in files if ROOT / name in compiled), key=lambda name: -(ROOT / name).stat().st_size)
     return [
         *(command + names for command, names in over_many_files if names),
         *([f"clang-tidy{version}", "--quiet", "-p", str(build_dir), name] for name in units),

@@ -55,6 +55,15 @@ Value compute_wide(Lowering& in, Arithmetic operation, const Values& operands) {
     return flush_if_asked(in, fusable_if_allowed(in, result));
 }
 
+/// .oob: a factor that is the NaN with which tensor copies pad their edges makes the result 0.
+Value zero_if_out_of_bounds(Lowering& in, const Values& operands, Value result) {
+    if (!in.has(Modifier::oob)) return result;
+    const auto is_padding = [](Value factor) {
+        return (factor.as(ir::i16.times(factor.type().count)) & 0x7fff) == 0x7ff7;
+    };
+    return select(is_padding(operands[0]) | is_padding(operands[1]), 0.0, result);
+}
+
 template <Arithmetic kOperation>
 void arithmetic(Lowering& in) {
     const ir::Type type = value_type(in.type());
@@ -65,12 +74,14 @@ void arithmetic(Lowering& in) {
         operands.push_back(widen(in.read(n, in.type(is_narrow ? 1 : 0)), type));
     }
     if (in.is(Opcode::sub)) operands[1] = -operands[1];
-    if (type.element() == f16) return in.write(clamp_if_asked(in, compute_half(in, kOperation, operands)));
-    in.write(for_each_element(operands, [&](const Values& elements) {
+    const auto compute_element = [&](const Values& elements) {
         const bool is_brain = type.element() == bf16;
         return clamp_if_asked(
             in, is_brain ? compute_brain(in, kOperation, elements) : compute_wide(in, kOperation, elements));
-    }));
+    };
+    const Value result = type.element() == f16 ? clamp_if_asked(in, compute_half(in, kOperation, operands))
+                                               : for_each_element(operands, compute_element);
+    in.write(zero_if_out_of_bounds(in, operands, result));
 }
 
 /// LLVM divides and takes roots to nearest only. The sign of the remainder, which a fused multiply-add gives exactly

@@ -2,7 +2,7 @@
 
 from .. import rules
 from ..case import Array, Case
-from ..tables import SMALL_LAUNCH, expand, instruction, lines, listing, numbered
+from ..tables import SMALL_LAUNCH, expand, instruction, last_type, lines, listing, numbered
 from .barrier import await_phase, exchange, new_mbarrier
 from .matrix import SPARSE, mma
 
@@ -81,7 +81,17 @@ def _matrices():
         {%f0, %f0, %f0, %f0};""", block=(32,), grid=(1,))
 
 
+def _out_of_bounds_nans():
+    """A tensor copy fills what lies outside with the NaN 0x7ff7."""
+    for mnemonic in expand("fma.rn.oob{,.relu}.{f16,bf16}"):
+        kind = last_type(mnemonic)
+        mark = "\n".join(f"setp.eq.u32 %p0, k, {i}; @%p0 mov.b16 {name}, {bits};" for i, (name, bits) in enumerate(
+            (("a", 0x7FF7), ("b", 0x7FF7), ("c", 0x7FF7), ("a", 0xFFF7), ("b", 0xFFF7), ("a", 0x7FF6))))
+        yield Case(mnemonic, f"d:{kind}", f"a,b,c:{kind} k:0..8", f"{mark}\n{mnemonic} d, a, b, c;", least_target=90)
+
+
 def cases():
+    yield from _out_of_bounds_nans()
     yield from _subnormal_modes()
     yield from _division_by_zero()
     yield from _short_addresses()
