@@ -32,16 +32,12 @@ inline StatusText describe(cublasStatus_t status) {
     return found != std::end(kTexts) ? *found : StatusText{status, "<unknown>", "unknown status"};
 }
 
-/// The release of the headers. Under the older file name, it is the last release of that name.
+/// The release of the headers. Under the older file name, it is a late release of that name.
 inline int version_part(libraryPropertyType part) {
-    constexpr int kLastMinorOf12 = 9;
-    const bool is_newest = soname_version() == CUBLAS_VER_MAJOR;
-    switch (part) {
-    case MAJOR_VERSION: return soname_version();
-    case MINOR_VERSION: return is_newest ? CUBLAS_VER_MINOR : kLastMinorOf12;
-    case PATCH_LEVEL: return is_newest ? CUBLAS_VER_PATCH : 0;
-    }
-    fail(&Statuses::invalid_value, "there is no property ", static_cast<int>(part));
+    constexpr int kNewest[] = {CUBLAS_VER_MAJOR, CUBLAS_VER_MINOR, CUBLAS_VER_PATCH};
+    constexpr int kOlder[] = {12, 9, 1};
+    require(part >= MAJOR_VERSION && part <= PATCH_LEVEL, "there is no property ", static_cast<int>(part));
+    return soname_version() == kOlder[MAJOR_VERSION] ? kOlder[part] : kNewest[part];
 }
 
 inline int version() {
