@@ -1,12 +1,14 @@
 #include "zluda_trace/interception.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
 #include <utility>
 
 #include "support/environment.h"
+#include "support/paths.h"
 #include "support/text.h"
 #include "zluda_trace/hooks/hooks.h"
 
@@ -15,6 +17,11 @@ namespace {
 
 std::string path_of_real(const Api& api) {
     if (std::string chosen = variable(api.variable); !chosen.empty()) return chosen;
+    // On our driver, a library that we stand in for would not run.
+    if (variable("ZLUDA_CUDA_LIB") == own_driver_path()) {
+        std::string stand_in = concat(paths::libraries(), "/", api.soname);
+        if (access(stand_in.c_str(), R_OK) == 0) return stand_in;
+    }
     if (std::string found = find_foreign_library(api.soname); !found.empty()) return found;
     if (&api == &this_api) return own_driver_path();
     throw std::runtime_error("it is not installed");

@@ -171,6 +171,14 @@ class Libraries(TraceCase):
         self.assertRegex(first, r"^cublasCreate_v2\(handle: .*\) -> CUBLAS_STATUS_")
         self.assertIn("    cuInit(Flags: 0) -> CUDA_SUCCESS", rest)
 
+    @needs("libcublas.so.13")
+    def test_keeps_our_stand_in(self):
+        body = """
+            CDLL("libcublas.so.13").cublasCreate_v2(byref(c_void_p()))
+            assert "/lib/zluda/libcublas.so.13" in open("/proc/self/maps").read()
+        """
+        self.assertIn("-> CUBLAS_STATUS_SUCCESS", self.log_of(body).splitlines()[0])
+
     @needs("libcudnn.so.9")
     def test_counts_arrays_by_another_argument(self):
         body = """

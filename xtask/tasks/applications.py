@@ -14,7 +14,7 @@ def pip_install(prefix: Path) -> None:
 
 
 def install() -> None:
-    say(f"the applications take about 13 GB in {conda.DEPS_DIR}")
+    say(f"the applications take many gigabytes in {conda.DEPS_DIR}")
     # conda offers CUDA builds only where it finds a driver.
     os.environ["CONDA_OVERRIDE_CUDA"] = "13.0"
     conda.provide("llama")
