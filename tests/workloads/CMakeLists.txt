@@ -13,6 +13,7 @@ endfunction()
 
 set(ZLUDA_WORKLOADS
   basics
+  cooperative_groups
   cub_primitives
   curand_device
   half_bf16_fp8
