@@ -20,8 +20,14 @@ bool feeds_only_sums(const llvm::Value& product) {
 
 void limit_fusion(llvm::Function& function) {
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
-        if (instruction.getOpcode() == llvm::Instruction::FMul && !feeds_only_sums(instruction)) {
+        if (instruction.getOpcode() != llvm::Instruction::FMul) continue;
+        if (!feeds_only_sums(instruction)) {
             instruction.setHasAllowContract(false);
+            continue;
+        }
+        // The flush that .ftz put behind the product would keep it from fusing, and the sums flush it anyway.
+        for (llvm::User* user : llvm::to_vector(instruction.users())) {
+            if (match(user, m_FCanonicalize(m_Value()))) user->replaceAllUsesWith(&instruction);
         }
     }
 }
