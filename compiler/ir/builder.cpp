@@ -87,7 +87,9 @@ Builder::Builder(llvm::Function& function)
 
 Builder::~Builder() {
     for (llvm::BasicBlock& block : function_) {
-        if (block.getTerminator() == nullptr) new llvm::UnreachableInst(function_.getContext(), &block);
+        if (block.getTerminator() != nullptr) continue;
+        builder_->SetInsertPoint(&block);
+        builder_->CreateUnreachable();
     }
 }
 

@@ -74,6 +74,7 @@ void call_with(Lowering& in, const CallSite& site, const ptx::Signature& signatu
     const bool may_exit = in.function.module().callees_exit();
     const CallShape shape = call_shape(signature, may_exit);
     std::vector<Value> arguments;
+    arguments.reserve(shape.parameters.size());
     for (size_t i = 0; i < site.arguments.size(); ++i) {
         arguments.push_back(pass(in, site.arguments[i], *signature.parameters[i], shape.parameters[i]));
     }

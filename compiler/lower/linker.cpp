@@ -59,11 +59,11 @@ FunctionDefinition Linker::resolve(const ParsedUnit& user, const ptx::Function& 
     return found != public_functions_.end() ? found->second : FunctionDefinition{&user, local};
 }
 
-const ptx::Variable& Linker::resolve(const ptx::Variable& variable) const {
-    if (variable.linkage == ptx::Linkage::internal) return variable;
-    const auto found = public_variables_.find(variable.name);
-    return found != public_variables_.end() && found->second.node->space == variable.space ? *found->second.node
-                                                                                           : variable;
+const ptx::Variable* Linker::resolve(const ptx::Variable* variable) const {
+    if (variable->linkage == ptx::Linkage::internal) return variable;
+    const auto found = public_variables_.find(variable->name);
+    const bool is_defined = found != public_variables_.end() && found->second.node->space == variable->space;
+    return is_defined ? found->second.node : variable;
 }
 
 }  // namespace zluda::compiler

@@ -35,7 +35,7 @@ public:
     /// The node is null if no unit defines the function.
     FunctionDefinition resolve(const ParsedUnit& user, const ptx::Function& function) const;
     /// The variable itself if no unit defines it.
-    const ptx::Variable& resolve(const ptx::Variable& variable) const;
+    const ptx::Variable* resolve(const ptx::Variable* variable) const;
 
 private:
     std::vector<ParsedUnit> units_;

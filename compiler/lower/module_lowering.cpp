@@ -137,7 +137,7 @@ KernelTraits ModuleLowering::finish_kernel(FunctionDefinition kernel) {
 }
 
 llvm::GlobalVariable& ModuleLowering::shared_variable(const ptx::Variable& declared) {
-    const ptx::Variable& variable = linker_.resolve(declared);
+    const ptx::Variable& variable = *linker_.resolve(&declared);
     // All arrays without a size name the one dynamic allocation.
     const bool is_dynamic = variable.size() == 0;
     llvm::GlobalVariable*& global = shared_variables_[is_dynamic ? nullptr : &variable];
