@@ -36,6 +36,7 @@ std::vector<std::pair<Node*, Node*>> read_edges(const Graph& graph, const CUgrap
                                                 size_t count) {
     require(count == 0 || (from != nullptr && to != nullptr), "an array is null");
     std::vector<std::pair<Node*, Node*>> edges;
+    edges.reserve(count);
     for (size_t index = 0; index < count; ++index) edges.emplace_back(&graph.node(from[index]), &graph.node(to[index]));
     require(std::set(edges.begin(), edges.end()).size() == count, "an edge is listed twice");
     return edges;
@@ -103,6 +104,7 @@ Node& Graph::node(CUgraphNode handle) const {
 std::vector<Edge> Graph::edges_from(const CUgraphNode* nodes, const CUgraphEdgeData* data, size_t count) const {
     require(count == 0 || nodes != nullptr, "the dependencies are null");
     std::vector<Edge> edges;
+    edges.reserve(count);
     for (size_t index = 0; index < count; ++index) {
         edges.push_back({&node(nodes[index]), data != nullptr ? data[index] : CUgraphEdgeData{}});
     }

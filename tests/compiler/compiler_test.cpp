@@ -165,10 +165,11 @@ TEST(LaneScheduler, CostsOtherKernelsNothing) {
         // A grid's barrier: one thread waits for other blocks.
         "@%q bra skip;" + kSpin + "skip: bar.sync 0; st.global.u32 [%p], 1;",
         // Lock-free.
-        "ld.volatile.global.u32 %r0, [%p]; again: mov.b32 %r1, %r0; mul.lo.u32 %r2, %r1, 3;"
-        "atom.global.cas.b32 %r0, [%p], %r1, %r2; setp.ne.u32 %u, %r0, %r1; @%u bra again; st.global.u32 [%p+4], %r0;",
-        "again: red.global.add.f32 [%p], %f0; sub.u32 %t, %t, 1; setp.gt.s32 %u, %t, 0; @%u bra again; st.global.u32 "
-        "[%p+4], 1;",
+        R"(ld.volatile.global.u32 %r0, [%p];
+           again: mov.b32 %r1, %r0; mul.lo.u32 %r2, %r1, 3; atom.global.cas.b32 %r0, [%p], %r1, %r2;
+           setp.ne.u32 %u, %r0, %r1; @%u bra again; st.global.u32 [%p+4], %r0;)",
+        R"(again: red.global.add.f32 [%p], %f0; sub.u32 %t, %t, 1; setp.gt.s32 %u, %t, 0; @%u bra again;
+           st.global.u32 [%p+4], 1;)",
     };
     for (const std::string& body : ordinary) EXPECT_FALSE(has_scheduler(body)) << body;
 }

@@ -19,7 +19,7 @@ const std::string kHeapKernels =
 TEST_F(Kernels, HeapBlocksNeverOverlapAndComeBackWhenFreed) {
     constexpr unsigned kThreads = 128;
     const CUmodule module = load(kHeapKernels);
-    std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
+    std::mt19937 random(7);
     // Together the rounds take several times the heap's 8 MiB.
     for (int round = 0; round < 24; ++round) {
         Words requests(4 * kThreads);

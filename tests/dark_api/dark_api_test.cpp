@@ -114,7 +114,7 @@ TEST(Fatbin, ADecompressionBombIsRefusedBeforeAllocating) {
 }
 
 TEST(Images, DamageGivesAnErrorOrTextButNoCrash) {
-    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same cases every time.
+    std::mt19937 random(1);
     for (const std::string& whole : {recorded("lz4"), recorded("zstd"), built("twice.cubin"), built("libtwice.a")}) {
         int refused = 0;
         for (int round = 0; round < 2000; ++round) {

@@ -185,7 +185,8 @@ TEST(DataTypes, SmallOnesArePacked) {
 }
 
 template <typename Number>
-std::string differences(std::vector<Number> recorded, std::vector<Number> replayed, const trace::View& view) {
+std::string differences(const std::vector<Number>& recorded, const std::vector<Number>& replayed,
+                        const trace::View& view) {
     const auto bytes = [](const std::vector<Number>& numbers) {
         return std::string_view(reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(Number));
     };

@@ -83,7 +83,7 @@ TEST_F(LaunchTest, RandomGraphsKeepTheirEdges) {
         load(ptx_module(ptx_kernel(
             "stamp", "atom.global.add.u32 %r0, [%p], 1; mad.wide.u32 %d0, %v, 4, %p; st.global.u32 [%d0+4], %r0;"))),
         "stamp");
-    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+    std::mt19937 random(1);
     for (int round = 0; round < 10; ++round) {
         constexpr uint32_t kCount = 24;
         const CUdeviceptr times = device_words(Words(kCount + 1));

@@ -165,7 +165,7 @@ TEST(FreeRanges, NeverOverlapOrSpanChunksAndJoinAgain) {
     ranges.add({kChunk, kChunk, kChunk});
     std::vector<bool> is_used(2 * kChunk);
     std::vector<driver::FreeRanges::Range> taken;
-    std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
+    std::mt19937 random(2);
     for (int step = 0; step < 5000 || !taken.empty(); ++step) {
         const uint64_t size = 1 + random() % 40;
         if (const auto begin = step < 5000 && random() % 2 == 0 ? ranges.take(size) : std::nullopt) {

@@ -86,7 +86,7 @@ TEST_F(Memory, RandomBoxesArriveWhereTheyShould) {
     const CUdeviceptr targets[] = {address_of(pageable.data()), address_of(pinned_words(ramp)), device_words(ramp),
                                    address_of(managed_words(ramp))};
     const CUstream stream = new_stream();
-    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same cases every time.
+    std::mt19937 random(1);
     const auto below = [&](size_t limit) { return random() % limit; };
 
     for (int round = 0; round < 160; ++round) {

@@ -80,7 +80,7 @@ TEST_F(Handles, ThoseOfADestroyedContextOrLibraryAreRefused) {
 TEST_F(Handles, ForeignAndMadeUpOnesAreRefused) {
     FAILS(INVALID_HANDLE, cuStreamQuery(reinterpret_cast<CUstream>(new_event())));
     FAILS(INVALID_HANDLE, cuEventQuery(reinterpret_cast<CUevent>(context_)));
-    std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): the same cases every time.
+    std::mt19937_64 random(1);
     for (int round = 0; round < 1000; ++round) {
         FAILS(INVALID_HANDLE, cuEventQuery(reinterpret_cast<CUevent>(random() >> round % 64)));
     }

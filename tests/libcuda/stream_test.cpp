@@ -66,7 +66,7 @@ TEST_F(Streams, TheLegacyStreamOrdersAllBlockingOnes) {
     const CUdeviceptr digits = device_words({0});
     const CUstream streams[] = {new_stream(), new_stream(), CU_STREAM_PER_THREAD};
     OK(launch(append, digits, 0));
-    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same cases every time.
+    std::mt19937 random(1);
     uint32_t expected = 0;
     for (int round = 0; round < 20; ++round) {
         {

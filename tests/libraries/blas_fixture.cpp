@@ -9,7 +9,7 @@ namespace zluda::test {
 namespace {
 
 constexpr unsigned kSeed = 1;
-std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): the tests are meant to repeat.
+std::minstd_rand generator;
 
 struct Codec {
     size_t bytes;
@@ -153,7 +153,7 @@ Formula product(int depth, Number alpha, const Formula& a, const Formula& b, Num
 }
 
 void BlasTest::SetUp() {
-    generator.seed(kSeed);  // NOLINT(bugprone-random-generator-seed)
+    generator.seed(kSeed);
     OK(cublasCreate(&handle));
     OK(cuInit(0));
     CUcontext context = nullptr;

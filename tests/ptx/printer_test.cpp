@@ -134,7 +134,7 @@ TEST(Parser, ReadsFilesAsPeopleSaveThem) {
 
 TEST(Parser, SurvivesDamageAndRoundTripsWhatItAccepts) {
     const std::string original = sample();
-    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+    std::mt19937 random(1);
     int accepted = 0;
     for (int turn = 0; turn < 5000; ++turn) {
         Source source{"damaged", original};

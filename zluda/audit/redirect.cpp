@@ -61,8 +61,10 @@ char* stand_in_for(std::string_view wanted) {
     static std::array<char, PATH_MAX> path;
     const auto length = [](std::string_view text) { return static_cast<int>(text.size()); };
     for (const std::string_view folder : folders()) {
+        // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): each comes with its length.
         std::snprintf(path.data(), path.size(), "%.*s/%.*s%.*s", length(folder), folder.data(), length(soname->stem),
                       soname->stem.data(), length(soname->suffix), soname->suffix.data());
+        // NOLINTEND(bugprone-suspicious-stringview-data-usage)
         if (access(path.data(), R_OK) == 0) return path.data();
     }
     return nullptr;

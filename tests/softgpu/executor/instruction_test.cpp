@@ -175,7 +175,7 @@ TEST(Instructions, AllBuildsAgree) {
     const auto& [samples, elf] = EveryOpcode::of("gfx1100");
     SnippetGpu portable(elf, {.host_instructions = "portable"});
     SnippetGpu best(elf, {});
-    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+    std::mt19937 random(1);
     std::array<Registers, 4> states;
     for (uint32_t round = 0; round < states.size(); ++round) {
         for (auto& lanes : states[round].v) std::ranges::generate(lanes, [&] { return random_dword(random); });
@@ -232,7 +232,7 @@ TEST(Instructions, HalvesRoundOnceInEveryMode) {
                            "v_fma_f16 v6.l, v0.l, v1.l, v2.l\n v_cvt_f16_f32 v7.l, v3"});
     for (const std::string& build : usable_builds()) {
         SnippetGpu gpu(elf, {.host_instructions = build});
-        std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
+        std::mt19937 random(2);
         for (uint32_t round = 0; round < 200; ++round) {
             // The f32 field is set to something else, and must not matter.
             Registers in{.mode = Registers::kDefaultMode | round % 4 << 2 | round / 4 % 4};
@@ -262,7 +262,7 @@ TEST(Instructions, HalvesRoundOnceInEveryMode) {
 TEST(Instructions, TranscendentalsAreWithinOneUlp) {
     SnippetGpu gpu(assemble_snippets({"v_exp_f32 v2, v0\n v_log_f32 v3, v1\n v_rsq_f32 v4, v1\n v_sin_f32 v5, v0"}),
                    {});
-    std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed)
+    std::mt19937 random(3);
     for (uint32_t round = 0; round < 200; ++round) {
         Registers out;
         for (size_t lane = 0; lane < 32; ++lane) {

@@ -45,7 +45,7 @@ Bits random_float(std::mt19937_64& random, int mantissa_bits) {
 template <typename T, typename Bits>
 void check_division(const std::string& kernel, int mantissa_bits) {
     constexpr uint32_t kPairs = 1 << 16;
-    std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
+    std::mt19937_64 random(1);
     std::vector<T> in(2 * kPairs);
     for (T& value : in) value = std::bit_cast<T>(random_float<Bits>(random, mantissa_bits));
     for (const std::string& build : usable_builds()) {
@@ -67,7 +67,7 @@ TEST_P(Kernels, DivideAndRootDoublesAsIeeeSays) { check_division<double, uint64_
 
 TEST_P(Kernels, DivideIntegers) {
     TestGpu gpu = load();
-    std::mt19937_64 random(2);  // NOLINT(bugprone-random-generator-seed)
+    std::mt19937_64 random(2);
     std::vector<uint64_t> in(1 << 14);
     std::vector<uint64_t> out(in.size());
     for (uint64_t& value : in) value = std::max<uint64_t>(random() >> random() % 64, 1);

@@ -75,7 +75,8 @@ KERNEL mix_small(const uint32_t* in, uint32_t* out, uint64_t index) {
     neighbours[index + 1] = 0;
     const uint32_t word = neighbours[0];
     const uint16_t narrow = int8_t(word >> 8) * int16_t(word >> 16) + uint8_t(word >> 24);
-    out[thread()] = neighbours[index] + (uint32_t{narrow} << 16 | __builtin_elementwise_min(uint8_t(word), uint8_t(word >> 16)));
+    out[thread()] =
+        neighbours[index] + (uint32_t{narrow} << 16 | __builtin_elementwise_min(uint8_t(word), uint8_t(word >> 16)));
 }
 
 /// Each wave waits for the next, with no s_sleep.

@@ -20,7 +20,7 @@ TEST(FreeList, NeverOverlapsAndMergesBackIntoOne) {
     constexpr uint64_t kSize = 1 << 20;
     softgpu::FreeList list({0, kSize});
     std::map<uint64_t, uint64_t> taken;
-    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+    std::mt19937 random(1);
     for (int step = 0; step < 5000; ++step) {
         const uint64_t size = 1 + random() % 5000;
         const uint64_t alignment = uint64_t{1} << random() % 12;
@@ -213,8 +213,9 @@ protected:
 
 TEST_F(VirtualMemory, MappingsJoinAndObeyTheirRights) {
     int* first = reserve(3 * kPage);
-    int* second = first + kPage / sizeof(int);
-    int* third = second + kPage / sizeof(int);
+    constexpr size_t kIntsInPage = kPage / sizeof(int);
+    int* second = first + kIntsInPage;
+    int* third = second + kIntsInPage;
     map(first, create(), kReadWrite);
     map(second, create(), kReadWrite);
     map(third, create(), kRead);

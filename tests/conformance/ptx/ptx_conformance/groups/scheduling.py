@@ -77,7 +77,8 @@ def _afterwards():
     yield _case("then_divergent_loop_and_redux", f"""{_SCATTER}
         again: mad.lo.u32 d, d, 7, n; sub.u32 n, n, 1; setp.ne.u32 %p0, n, 0; @%p0 bra again;
         redux.sync.xor.b32 d, d, -1;""")
-    yield _case("then_mma", f"""{_SCATTER} mma.sync.aligned.m8n8k16.row.col.s32.s8.u8.s32 {{%r3, %r4}}, {{d}}, {{a}}, {{n, k}};
+    yield _case("then_mma", f"""{_SCATTER} """
+                f"""mma.sync.aligned.m8n8k16.row.col.s32.s8.u8.s32 {{%r3, %r4}}, {{d}}, {{a}}, {{n, k}};
         xor.b32 d, %r3, %r4;""")
     values = range(10, 50)
     yield _case("many_values_kept", f"""{lines('mad.lo.u32 %r#, a, #, n;', values)} cvt.rn.f64.u32 %fd0, a;
