@@ -1,4 +1,5 @@
 add_subdirectory(client)
+zluda_leave_unsanitized()
 add_subdirectory(device)
 
 add_library(compiler STATIC

@@ -20,9 +20,17 @@ add_link_options(-fuse-ld=lld LINKER:--gc-sections LINKER:--build-id)
 
 set(ZLUDA_SANITIZER "" CACHE STRING "address or thread")
 if(ZLUDA_SANITIZER)
-  add_compile_options(-fsanitize=${ZLUDA_SANITIZER} -O1 -g1 -fno-omit-frame-pointer)
+  set(ZLUDA_SANITIZER_OPTIONS -fsanitize=${ZLUDA_SANITIZER} -O1 -g1 -fno-omit-frame-pointer)
+  add_compile_options(${ZLUDA_SANITIZER_OPTIONS})
   add_link_options(-fsanitize=${ZLUDA_SANITIZER})
 endif()
+
+# For the rest of this folder: code that is linked with LLVM, whose libraries are not instrumented.
+function(zluda_leave_unsanitized)
+  get_directory_property(options COMPILE_OPTIONS)
+  list(REMOVE_ITEM options "" ${ZLUDA_SANITIZER_OPTIONS})
+  set_property(DIRECTORY PROPERTY COMPILE_OPTIONS ${options})
+endfunction()
 
 # A library that lives in other people's processes: it brings its own C++ runtime and exports only what `exports` lists.
 function(zluda_guest_library target exports)
