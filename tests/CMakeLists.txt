@@ -5,6 +5,13 @@ set(ZLUDA_TEST_ENVIRONMENT
     ZLUDA_DEVICE=soft ZLUDA_SOFTGPU_STRICT=1 ZLUDA_CACHE_DIR=${CMAKE_BINARY_DIR}/test-cache
     LD_LIBRARY_PATH=${ZLUDA_LIB_DIR})
 
+if(ZLUDA_SANITIZER)
+  # HIP and the software GPU are not instrumented, so their locks are invisible. The LLVM inside HIP replaces a thread's
+  # signal stack, which AddressSanitizer would then try to unmap.
+  list(APPEND ZLUDA_TEST_ENVIRONMENT TSAN_OPTIONS=ignore_noninstrumented_modules=1 ASAN_OPTIONS=use_sigaltstack=0
+       LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/hip_leaks.txt)
+endif()
+
 # zluda_command_test(NAME COMMAND...)
 function(zluda_command_test name)
   add_test(NAME ${name} COMMAND ${ARGN})

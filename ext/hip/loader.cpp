@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <cstring>
 #include <stdexcept>
 #include <string_view>
 #include <utility>
@@ -34,12 +35,12 @@ bool exists(const std::string& path) { return access(path.c_str(), R_OK) == 0; }
 class TemporaryDefaults {
 public:
     explicit TemporaryDefaults(const Variables& defaults) : original_(environ) {
-        // Never freed: another thread may be walking it.
-        auto& entries = *new std::vector<char*>;
+        // Never freed: another thread may be walking them. HIP is loaded once, so there is only this set.
+        static auto& entries = *new std::vector<char*>;
         for (char** entry = original_; entry != nullptr && *entry != nullptr; ++entry) entries.push_back(*entry);
         for (const auto& [name, value] : defaults) {
             if (std::getenv(name.c_str()) != nullptr) continue;
-            entries.push_back((new std::string(concat(name, '=', value)))->data());
+            entries.push_back(strdup(concat(name, '=', value).c_str()));
             added_.push_back(name);
         }
         entries.push_back(nullptr);
