@@ -4,6 +4,6 @@ zluda_test(kernels_api_test SOURCES kernels_test.cpp LIBRARIES driver_fixture)
 set(suite ${Python3_EXECUTABLE} -B ${CMAKE_SOURCE_DIR}/tests/conformance/ptx/run.py)
 zluda_command_test(ptx_conformance ${suite} check --skip-group cluster)
 foreach(arch gfx1030 gfx1201 gfx942)
-  zluda_command_test(ptx_compiles_for_${arch} ${suite} compile --skip-group cluster --every 37
-                     --zluda $<TARGET_FILE:zluda> --arch ${arch})
+  zluda_command_test(ptx_conformance_on_${arch} ${CMAKE_COMMAND} -E env ZLUDA_DEVICE=soft:${arch}
+                     ${suite} check --skip-group cluster --every 13)
 endforeach()

@@ -201,6 +201,11 @@ TEST(Errors, AModifierThatNoRuleHandlesIsNeverDropped) {
                 HasSubstr("there is no lowering for .tensormap"));
 }
 
+TEST(Errors, AllocaIsRefusedWhereLlvmWouldGetItWrong) {
+    const Request request = kernel("alloca.u64 %d0, 64;", {.target = "gfx1030"});
+    EXPECT_THAT(error_of(request, CompileError::Kind::unsupported_ptx), HasSubstr("test.ptx:8:1"));
+}
+
 TEST(Errors, NameTheirCause) {
     using enum CompileError::Kind;
     EXPECT_THAT(error_of(kernel("call elsewhere;", {}, ".extern .func elsewhere();"), link_failed),
