@@ -61,6 +61,7 @@ add_library(compiler STATIC
   passes/state_machine.cpp
   passes/sync_bodies.cpp
   passes/sync_point.cpp
+  passes/yield_points.cpp
   target/grid.cpp
   target/hardware.cpp
   target/target.cpp)

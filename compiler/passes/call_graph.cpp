@@ -1,5 +1,6 @@
 #include "compiler/passes/call_graph.h"
 
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
@@ -23,6 +24,13 @@ llvm::SetVector<llvm::Function*> functions_reaching(llvm::Module& module,
 std::optional<SyncKind> called_sync_kind(const llvm::Value& value) {
     const auto* call = llvm::dyn_cast<llvm::CallInst>(&value);
     return call != nullptr ? sync_kind(call->getCalledFunction()) : std::nullopt;
+}
+
+bool is_whole_block_barrier(const llvm::Instruction& instruction) {
+    const std::optional<SyncKind> kind = called_sync_kind(instruction);
+    if (kind != SyncKind::block_barrier && kind != SyncKind::block_count) return false;
+    const auto* threads = llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(kSyncSecond));
+    return threads != nullptr && threads->isZero();
 }
 
 }  // namespace zluda::compiler

@@ -20,4 +20,7 @@ llvm::SetVector<llvm::Function*> functions_reaching(llvm::Module& module,
 /// Empty unless the value is the call of a sync point.
 std::optional<SyncKind> called_sync_kind(const llvm::Value& value);
 
+/// A barrier without a count of threads, which waits for all of the block.
+bool is_whole_block_barrier(const llvm::Instruction& instruction);
+
 }  // namespace zluda::compiler

@@ -25,7 +25,7 @@ using namespace llvm::PatternMatch;
 bool gives_all_lanes_the_same(const Instruction& instruction, Group group) {
     const std::optional<SyncKind> kind = called_sync_kind(instruction);
     if (!kind || !match(instruction.getOperand(kSyncMembers), m_AllOnes())) return false;
-    if (group == Group::two_warps) return is_block_wide(*kind) && match(instruction.getOperand(kSyncSecond), m_Zero());
+    if (group == Group::two_warps) return is_whole_block_barrier(instruction);
     if (is_shuffle(*kind)) return llvm::isa<llvm::Constant>(instruction.getOperand(kSyncSecond));
     return *kind != SyncKind::match32 && *kind != SyncKind::match64;
 }

@@ -1,6 +1,6 @@
 #include "compiler/passes/lane_scheduler.h"
 
-#include <llvm/Analysis/PostDominators.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 
@@ -8,7 +8,7 @@
 #include "compiler/passes/divergence.h"
 #include "compiler/passes/lane_waits.h"
 #include "compiler/passes/spin_loops.h"
-#include "compiler/passes/state_machine.h"
+#include "compiler/passes/yield_points.h"
 #include "compiler/target/hardware.h"
 
 namespace zluda::compiler {
@@ -18,49 +18,39 @@ using llvm::BasicBlock;
 
 bool may_wait(llvm::Instruction& instruction) { return called_sync_kind(instruction) || is_poll(instruction); }
 
-/// The last block that all lanes pass exactly once before any of `blocks`.
-BasicBlock* common_start(llvm::Function& function, const llvm::SetVector<BasicBlock*>& blocks,
-                         const llvm::DominatorTree& dominators, const llvm::CycleInfo& cycles) {
-    const llvm::PostDominatorTree post_dominators(function);
-    BasicBlock* start = blocks.front();
-    for (BasicBlock* block : blocks) start = dominators.findNearestCommonDominator(start, block);
-    while (!start->isEntryBlock() && (blocks.contains(start) || cycles.getCycle(start) != nullptr ||
-                                      !post_dominators.dominates(start, &function.getEntryBlock()))) {
-        start = dominators.getNode(start)->getIDom()->getBlock();
+/// Where the lanes of a function, as it is now, may wait for each other.
+class Waits {
+public:
+    Waits(llvm::Function& function, const llvm::TargetMachine& machine)
+        : function_(function), machine_(machine), dominators_(function) {
+        cycles_.compute(function);
+        spin_loops_ = find_spin_loops(cycles_, dominators_);
     }
-    return start;
-}
 
-/// Once lanes may have drifted apart, they must yield at every later sync point and spin loop. The loops around those
-/// yield too, or resuming would jump into their middle.
-YieldPoints choose_yield_points(llvm::Function& function, const std::vector<BasicBlock*>& waits,
-                                const std::vector<const llvm::Cycle*>& spin_loops,
-                                const llvm::DominatorTree& dominators, const llvm::CycleInfo& cycles) {
-    const llvm::SetVector<BasicBlock*> adrift = reachable_from(waits);
-    YieldPoints points{.start = common_start(function, adrift, dominators, cycles)};
-    llvm::SetVector<const llvm::Cycle*> loops;
-    const auto add_with_parents = [&](const llvm::Cycle* cycle) {
-        for (; cycle != nullptr; cycle = cycle->getParentCycle()) loops.insert(cycle);
-    };
-    for (const llvm::Cycle* loop : spin_loops) {
-        if (adrift.contains(loop->getHeader())) add_with_parents(loop);
+    std::vector<BasicBlock*> within_warps(BlockShape shape) const { return find(Group::warp, shape); }
+
+    std::vector<BasicBlock*> between_warps(const Target& target) const {
+        return target.wave_size() > kWarpSize ? find(Group::two_warps, BlockShape::any) : std::vector<BasicBlock*>();
     }
-    for (BasicBlock* block : adrift) {
-        for (llvm::Instruction& instruction : *block) {
-            if (!called_sync_kind(instruction)) continue;
-            points.syncs.push_back(llvm::cast<llvm::CallInst>(&instruction));
-            add_with_parents(cycles.getCycle(block));
-        }
+
+    std::vector<YieldPoints> machines(const Target& target) const {
+        std::vector<BasicBlock*> waits = within_warps(BlockShape::any);
+        llvm::append_range(waits, between_warps(target));
+        return choose_yield_points(function_, waits, spin_loops_, dominators_, cycles_);
     }
-    for (const llvm::Cycle* loop : loops) {
-        for (BasicBlock* entry : loop->getEntries()) {
-            for (BasicBlock* from : llvm::predecessors(entry)) {
-                if (loop->contains(from)) points.edges.insert({from, entry});
-            }
-        }
+
+private:
+    std::vector<BasicBlock*> find(Group group, BlockShape shape) const {
+        return find_lane_waits(function_, cycles_, spin_loops_,
+                               find_divergent_branches(function_, machine_, group, shape), group);
     }
-    return points;
-}
+
+    llvm::Function& function_;
+    const llvm::TargetMachine& machine_;
+    llvm::DominatorTree dominators_;
+    llvm::CycleInfo cycles_;
+    std::vector<const llvm::Cycle*> spin_loops_;
+};
 
 }  // namespace
 
@@ -73,23 +63,14 @@ void inline_waiting_functions(llvm::Module& module) {
 Scheduling schedule_lanes(llvm::Function& function, const llvm::TargetMachine& machine, const Target& target,
                           const Options& options) {
     if (llvm::none_of(llvm::instructions(function), may_wait)) return Scheduling::not_needed;
-    const llvm::DominatorTree dominators(function);
-    llvm::CycleInfo cycles;
-    cycles.compute(function);
-    const std::vector<const llvm::Cycle*> spin_loops = find_spin_loops(cycles, dominators);
-    const auto find_waits = [&](Group group, BlockShape shape) {
-        return find_lane_waits(function, cycles, spin_loops, find_divergent_branches(function, machine, group, shape),
-                               group);
-    };
-    std::vector<BasicBlock*> waits = find_waits(Group::warp, BlockShape::any);
-    const bool only_if_ragged =
-        !waits.empty() && !options.ragged_warps && find_waits(Group::warp, BlockShape::whole_warps).empty();
-    const std::vector<BasicBlock*> between_warps =
-        target.wave_size() > kWarpSize ? find_waits(Group::two_warps, BlockShape::any) : std::vector<BasicBlock*>();
-    if (between_warps.empty() && waits.empty()) return Scheduling::not_needed;
-    if (between_warps.empty() && only_if_ragged) return Scheduling::not_needed_for_whole_warps;
-    llvm::append_range(waits, between_warps);
-    make_state_machine(function, target, choose_yield_points(function, waits, spin_loops, dominators, cycles));
+    if (const Waits waits(function, machine); waits.between_warps(target).empty()) {
+        if (waits.within_warps(BlockShape::any).empty()) return Scheduling::not_needed;
+        if (!options.ragged_warps && waits.within_warps(BlockShape::whole_warps).empty())
+            return Scheduling::not_needed_for_whole_warps;
+    }
+    isolate_gates(function);
+    for (const YieldPoints& points : Waits(function, machine).machines(target))
+        make_state_machine(function, target, points);
     return Scheduling::added;
 }
 

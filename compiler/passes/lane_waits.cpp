@@ -25,7 +25,7 @@ bool is_partial_barrier(const Instruction& sync) {
 /// No lane of the group gets past it before all others have come to one of its kind.
 bool holds_whole_group(const Instruction& sync, Group group) {
     if (group == Group::warp) return match(members(sync), m_AllOnes());
-    return is_block_wide(*called_sync_kind(sync)) && !is_partial_barrier(sync);
+    return is_whole_block_barrier(sync);
 }
 
 /// The lanes that activemask names are together already.

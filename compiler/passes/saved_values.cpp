@@ -32,7 +32,7 @@ std::vector<AllocaInst*> move_to_stack(const llvm::SetVector<BasicBlock*>& regio
 }
 
 /// The blocks at whose start the value in `home` will still be read.
-llvm::SetVector<BasicBlock*> live_blocks(AllocaInst& home, const llvm::SetVector<BasicBlock*>& region) {
+llvm::SetVector<BasicBlock*> live_blocks(AllocaInst& home) {
     llvm::DenseMap<BasicBlock*, Instruction*> first_access;
     llvm::DenseSet<BasicBlock*> writers;
     for (llvm::User* user : home.users()) {
@@ -47,7 +47,7 @@ llvm::SetVector<BasicBlock*> live_blocks(AllocaInst& home, const llvm::SetVector
     }
     for (size_t i = 0; i < live.size(); ++i) {
         for (BasicBlock* before : llvm::predecessors(live[i])) {
-            if (region.contains(before) && !writers.contains(before)) live.insert(before);
+            if (!writers.contains(before)) live.insert(before);
         }
     }
     return live;
@@ -66,7 +66,7 @@ SavedValues::SavedValues(const llvm::SetVector<BasicBlock*>& region, llvm::Array
     };
     std::vector<Slot> slots;
     for (AllocaInst* home : move_to_stack(region)) {
-        const llvm::SetVector<BasicBlock*> live = live_blocks(*home, region);
+        const llvm::SetVector<BasicBlock*> live = live_blocks(*home);
         llvm::BitVector needed_at(resumes.size());
         for (size_t i = 0; i < resumes.size(); ++i) needed_at[i] = live.contains(resumes[i]);
         if (needed_at.none()) continue;
@@ -79,10 +79,15 @@ SavedValues::SavedValues(const llvm::SetVector<BasicBlock*>& region, llvm::Array
             auto* storage =
                 new AllocaInst(home->getAllocatedType(), home->getAddressSpace(), "slot", home->getIterator());
             slot = slots.insert(slot, {storage, {}});
+            slots_.push_back(storage);
         }
         slot->taken_at |= needed_at;
         for (const unsigned i : needed_at.set_bits()) saved_at_[resumes[i]].push_back({home, slot->storage});
     }
+}
+
+void SavedValues::forget(ir::LlvmBuilder& builder) const {
+    for (AllocaInst* slot : slots_) builder.CreateStore(llvm::UndefValue::get(slot->getAllocatedType()), slot);
 }
 
 void SavedValues::save(ir::LlvmBuilder& builder, BasicBlock* resume) {

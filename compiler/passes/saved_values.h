@@ -21,6 +21,8 @@ public:
     /// Moves each value of `region` that outlives its block to the stack, so that the blocks can be connected anew.
     SavedValues(const llvm::SetVector<llvm::BasicBlock*>& region, llvm::ArrayRef<llvm::BasicBlock*> resumes);
 
+    /// Emits that the slots are empty, so that they hold no registers around a loop that the region lies in.
+    void forget(ir::LlvmBuilder& builder) const;
     /// Emit the copies to the slots before a yield that leads to `resume`, and back from them on the way there.
     void save(ir::LlvmBuilder& builder, llvm::BasicBlock* resume);
     void restore(ir::LlvmBuilder& builder, llvm::BasicBlock* resume);
@@ -32,6 +34,7 @@ private:
     };
 
     llvm::DenseMap<llvm::BasicBlock*, std::vector<Saved>> saved_at_;
+    std::vector<llvm::AllocaInst*> slots_;
 };
 
 }  // namespace zluda::compiler

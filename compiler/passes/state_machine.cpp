@@ -44,26 +44,35 @@ public:
         for (const auto& [from, to] : points.edges) {
             yields_.push_back({llvm::SplitBlockPredecessors(to, {from}, ".yield"), to});
         }
-        const auto first = points.start->isEntryBlock() ? points.start->getFirstNonPHIOrDbgOrAlloca()
-                                                        : points.start->getTerminator()->getIterator();
-        BasicBlock* beginning = points.start->splitBasicBlock(first, "beginning");
+        BasicBlock* beginning = points.start->splitBasicBlock(points.start->getTerminator(), "beginning");
         for (llvm::CallInst* sync : points.syncs) split_at(*sync);
-
-        const llvm::SetVector<BasicBlock*> region = reachable_from({beginning});
-        llvm::SetVector<BasicBlock*> resumes;
+        Blocks resumes;
         resumes.insert(beginning);
         for (const Yield& yield : yields_) resumes.insert(yield.resume);
-        SavedValues saved(region, resumes.getArrayRef());
+
+        Blocks region = reachable_from({beginning}, points.exits);
+        std::vector<Yield> departures;
+        std::vector<BasicBlock*> landings = resumes.getArrayRef();
+        for (BasicBlock* exit : points.exits) {
+            departures.push_back(depart_to(exit, region));
+            landings.push_back(departures.back().resume);
+        }
+        SavedValues saved(region, landings);
 
         round_ = ir_.new_block("round");
         next_round_ = ir_.new_block("next_round");
-        for (BasicBlock* block : region) finish_in(*block);
+        for (BasicBlock* block : region) {
+            if (llvm::succ_empty(block)) finish_in(*block, 0, nullptr, saved);
+        }
+        for (const auto& [number, departure] : llvm::enumerate(departures))
+            finish_in(*departure.from, number, departure.resume, saved);
         for (const Yield& yield : yields_)
             emit_yield(yield, llvm::find(resumes, yield.resume) - resumes.begin(), saved);
         reopen(*points.start);
+        saved.forget(ir_.llvm());
         state_.set(0);
         ir_.jump(round_);
-        emit_round(resumes.getArrayRef(), saved);
+        emit_round(resumes.getArrayRef(), departures, saved);
     }
 
 private:
@@ -80,18 +89,32 @@ private:
         ir_.continue_in(&block);
     }
 
+    /// Gathers the region's ways to an exit in one last block of the region.
+    static Yield depart_to(BasicBlock* exit, Blocks& region) {
+        Blocks ways(llvm::pred_begin(exit), llvm::pred_end(exit));
+        ways.remove_if([&](BasicBlock* block) { return !region.contains(block); });
+        BasicBlock* last = llvm::SplitBlockPredecessors(exit, ways.getArrayRef(), ".departure");
+        region.insert(last);
+        return {last, last->splitBasicBlock(last->getTerminator(), "landing")};
+    }
+
     /// Lanes leave through the loop's head alone. Code on a way out of a loop would wait until all lanes had left it.
-    void finish_in(BasicBlock& block) {
-        if (!llvm::succ_empty(&block)) return;
-        auto* ret = llvm::dyn_cast<llvm::ReturnInst>(block.getTerminator());
-        const Value returned = ir_.wrap(ret != nullptr ? ret->getReturnValue() : nullptr);
+    void finish_in(BasicBlock& block, size_t exit_number, BasicBlock* landing, SavedValues& saved) {
         reopen(block);
-        if (returned.exists()) {
-            if (!returned_.exists()) returned_ = ir_.variable(returned.type());
-            returned_.set(returned);
-        }
+        saved.save(ir_.llvm(), landing);
         state_.set(kDone);
+        next_.set(exit_number);
         ir_.jump(next_round_);
+    }
+
+    void emit_exits(llvm::ArrayRef<Yield> departures, SavedValues& saved) {
+        if (departures.empty()) return ir_.unreachable();
+        const auto land = [&](const Yield& departure) {
+            saved.restore(ir_.llvm(), departure.resume);
+            ir_.jump(departure.resume);
+        };
+        for (size_t i = 0; i + 1 < departures.size(); ++i) ir_.if_then(next_.get() == i, [&] { land(departures[i]); });
+        land(departures.back());
     }
 
     void emit_yield(const Yield& yield, int64_t resume_state, SavedValues& saved) {
@@ -155,11 +178,10 @@ private:
         });
     }
 
-    void emit_round(llvm::ArrayRef<BasicBlock*> resumes, SavedValues& saved) {
+    void emit_round(llvm::ArrayRef<BasicBlock*> resumes, llvm::ArrayRef<Yield> departures, SavedValues& saved) {
         ir_.continue_in(round_);
         const Value is_running = state_.get() != kDone;
-        ir_.if_then(~hardware_.any_in_wave(is_running),
-                    [&] { ir_.return_value(returned_.exists() ? returned_.get() : Value()); });
+        ir_.if_then(~hardware_.any_in_wave(is_running), [&] { emit_exits(departures, saved); });
         for (const SyncKind kind : kinds_) emit_meeting(kind, is_running);
         if (barriers_have_counts_) emit_polling();
         for (size_t i = 0; i < resumes.size(); ++i) {
@@ -176,10 +198,9 @@ private:
     ir::Builder ir_;
     Hardware hardware_;
     ir::Variable state_;
-    ir::Variable next_;  ///< The state after the sync point that the lane waits for.
+    ir::Variable next_;  ///< The state after the sync point that the lane waits for, or its exit.
     ir::Variable result_;
     std::array<ir::Variable, kSyncArgumentCount> arguments_;
-    ir::Variable returned_;
     BasicBlock* round_ = nullptr;
     BasicBlock* next_round_ = nullptr;
     std::vector<Yield> yields_;
@@ -189,9 +210,13 @@ private:
 
 }  // namespace
 
-llvm::SetVector<BasicBlock*> reachable_from(llvm::ArrayRef<BasicBlock*> blocks) {
-    llvm::SetVector<BasicBlock*> found(blocks.begin(), blocks.end());
-    for (size_t i = 0; i < found.size(); ++i) found.insert_range(llvm::successors(found[i]));
+Blocks reachable_from(llvm::ArrayRef<BasicBlock*> blocks, const Blocks& stops) {
+    Blocks found;
+    const auto add = [&](BasicBlock* block) {
+        if (!stops.contains(block)) found.insert(block);
+    };
+    llvm::for_each(blocks, add);
+    for (size_t i = 0; i < found.size(); ++i) llvm::for_each(llvm::successors(found[i]), add);
     return found;
 }
 

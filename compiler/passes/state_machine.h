@@ -1,4 +1,4 @@
-// Rewrites the rest of a function as a loop in which each lane has a program counter of its own:
+// Rewrites a part of a function as a loop in which each lane has a program counter of its own:
 //
 //     while (any lane is not done) {
 //         for each kind of sync point:
@@ -6,6 +6,7 @@
 //                 result = the operation; state = next;
 //         switch (state) { ...the code from each resume point up to the next yield, which sets the state... }
 //     }
+//     go on at the exit that the lane came to;
 //
 // Every lane that can run gets one turn in each round, so none can starve another.
 #pragma once
@@ -25,16 +26,19 @@ class Function;
 
 namespace zluda::compiler {
 
+using Blocks = llvm::SetVector<llvm::BasicBlock*>;
+
 struct YieldPoints {
-    /// All lanes pass it once. What follows it becomes the state machine; if it is the entry, so does its own code.
+    /// The lanes pass it together. What follows it, up to the exits, becomes the machine, and has no other way in.
     llvm::BasicBlock* start = nullptr;
+    Blocks exits;  ///< A lane that comes to one is done, and waits there for the others.
     std::vector<llvm::CallInst*> syncs;
     llvm::SetVector<std::pair<llvm::BasicBlock*, llvm::BasicBlock*>> edges;
 };
 
 void make_state_machine(llvm::Function& function, const Target& target, const YieldPoints& points);
 
-/// With the blocks themselves.
-llvm::SetVector<llvm::BasicBlock*> reachable_from(llvm::ArrayRef<llvm::BasicBlock*> blocks);
+/// With the blocks themselves, but without `stops` and what lies behind those.
+Blocks reachable_from(llvm::ArrayRef<llvm::BasicBlock*> blocks, const Blocks& stops);
 
 }  // namespace zluda::compiler

@@ -174,6 +174,14 @@ TEST(LaneScheduler, CostsOtherKernelsNothing) {
     for (const std::string& body : ordinary) EXPECT_FALSE(has_scheduler(body)) << body;
 }
 
+TEST(LaneScheduler, EndsAtTheNextBarrierOfTheBlock) {
+    const std::string body = kSpin + "st.volatile.global.u32 [%p+16], 1; bar.sync 0;" + kShuffle + kShuffle;
+    const std::string code = compile(kernel(body, {.output = Output::llvm_ir})).image;
+    EXPECT_THAT(code, HasSubstr("next_round"));
+    // Within a machine, a shuffle first compares the lanes' masks.
+    EXPECT_THAT(code, Not(HasSubstr("readlane")));
+}
+
 TEST(LaneScheduler, SaysWhenItReliesOnTheBlocksShape) {
     const std::string body = kFirstWarp + kShuffle + "skip:" + kShuffle;
     EXPECT_TRUE(compile(kernel(body)).kernels[0].assumes_whole_warps);

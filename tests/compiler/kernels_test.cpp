@@ -1,4 +1,4 @@
-// What compiled kernels get from the driver: the heap, and more shared memory than AMD GPUs have.
+// What kernels can rely on: the heap, lanes that wait for each other, and more shared memory than AMD GPUs have.
 #include <algorithm>
 #include <random>
 
@@ -57,6 +57,37 @@ TEST(Traps, EndTheWarpsThatWaitForTheTrappedOne) {
             OK(launch(function_of(module, "wait"), device_words({0}), 0, nullptr, {.block = 64}));
             FAILS(LAUNCH_FAILED, cuCtxSynchronize());
         });
+    }
+}
+
+// Thread t waits until the word at p is `turn`, and passes the turn on. It adds the turn to %r5.
+std::string take_turn(const std::string& label) {
+    return "mad.lo.u32 %r2, %r1, 64, %t; add.u32 %r1, %r1, 1;" + label +
+           ": ld.volatile.global.u32 %r0, [%p]; setp.ne.u32 %q, %r0, %r2; @%q bra " + label +
+           "; add.u32 %r5, %r5, %r0; add.u32 %r0, %r0, 1; st.volatile.global.u32 [%p], %r0;\n";
+}
+
+TEST_F(Kernels, LanesTakeTurnsBetweenBarriersWhereverThoseAre) {
+    const std::string again = "setp.lt.u32 %q, %r1, %v; @%q bra top;";
+    const std::string on_odd_rounds = "and.b32 %r3, %r1, 1; setp.eq.u32 %q, %r3, 0; @%q bra even;";
+    const std::string bodies[] = {
+        take_turn("a") + "bar.sync 0;" + take_turn("b") + "bar.sync 0;" + take_turn("c") + take_turn("d"),
+        "top: bar.sync 0;" + take_turn("a") + "bar.sync 0;" + again,
+        "top:" + take_turn("a") + "bar.sync 0;" + again,
+        "top:" + on_odd_rounds + "bar.sync 0; even:" + take_turn("a") + again,
+        "top: bar.sync 0;" + take_turn("a") + on_odd_rounds + "bar.sync 0;" + take_turn("b") + "even: bar.sync 0;" +
+            again,
+    };
+    constexpr unsigned kThreads = 64, kRounds = 4;
+    Words expected = {kThreads * kRounds};
+    for (unsigned t = 0; t < kThreads; ++t) expected.push_back(kRounds * t + kThreads * (0 + 1 + 2 + 3));
+    for (const std::string& body : bodies) {
+        const CUmodule module =
+            load(ptx_module(ptx_kernel("turns", "mov.u32 %r1, 0; mov.u32 %r5, 0;" + body +
+                                                    "mad.wide.u32 %p, %t, 4, %p; st.global.u32 [%p+4], %r5;")));
+        const CUdeviceptr words = device_words(Words(expected.size()));
+        OK(launch(function_of(module, "turns"), words, kRounds, nullptr, {.block = kThreads}));
+        EXPECT_EQ(read_words(words, expected.size()), expected) << body;
     }
 }
 
