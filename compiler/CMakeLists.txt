@@ -64,6 +64,7 @@ add_library(compiler STATIC
   passes/yield_points.cpp
   target/grid.cpp
   target/hardware.cpp
+  target/matrix_unit.cpp
   target/target.cpp)
 
 # Linked statically, LLVM starts in a quarter of the time. LLD's own CMake targets would bring in the shared library.

@@ -147,14 +147,14 @@ std::vector<Value> multiply_by_lanes(Lowering& in, const Factor& a, const Factor
     return c;
 }
 
-bool fits_matrix_unit(Lowering& in, Type element) { return in.hardware.has_matrix_unit() && unit_element(element); }
+bool fits_matrix_unit(Lowering& in, Type element) { return matrix_unit(in).has_matrix_unit() && unit_element(element); }
 
 Value multiply_on_unit(Lowering& in, const Factor& left, Value left_line, const Factor& right, Value right_line,
                        Value sums) {
     for (unsigned first = 0; first < left.words * elements_per_word(left.element); first += kUnitDepth) {
-        sums = in.hardware.multiply_matrices(*unit_element(left.element), unit_operand(left, left_line, first),
-                                             is_signed(left.element), unit_operand(right, right_line, first),
-                                             is_signed(right.element), sums);
+        sums = matrix_unit(in).multiply_matrices(*unit_element(left.element), unit_operand(left, left_line, first),
+                                                 is_signed(left.element), unit_operand(right, right_line, first),
+                                                 is_signed(right.element), sums);
     }
     return sums;
 }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "compiler/lower/lowering.h"
+#include "compiler/target/matrix_unit.h"
 
 namespace zluda::compiler {
 
@@ -14,6 +15,8 @@ struct MatrixShape {
 };
 
 MatrixShape matrix_shape(Lowering& in);
+
+inline MatrixUnit matrix_unit(Lowering& in) { return {in.ir, in.hardware.target()}; }
 
 /// A, by rows, or B, by columns. Each such line is a series of words: registers with consecutive elements along k.
 struct Factor {
@@ -50,7 +53,7 @@ std::vector<Value> multiply_by_lanes(Lowering& in, const Factor& a, const Factor
 /// Whether multiply_on_unit() takes this element.
 bool fits_matrix_unit(Lowering& in, ptx::Type element);
 
-/// sums + left x right on the matrix unit, over all their words, in the layout of Hardware::multiply_matrices().
+/// sums + left x right on the matrix unit, over all their words, in the layout of MatrixUnit::multiply_matrices().
 Value multiply_on_unit(Lowering& in, const Factor& left, Value left_line, const Factor& right, Value right_line,
                        Value sums);
 

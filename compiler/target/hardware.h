@@ -1,4 +1,4 @@
-// The one interface to all that differs between GPU families: lanes, barriers, the mode register and matrix units.
+// What differs between GPU families: lanes, barriers and the mode register.
 #pragma once
 
 #include <cstdint>
@@ -24,13 +24,12 @@ struct FloatMode {
     bool operator==(const FloatMode&) const = default;
 };
 
-/// What a matrix unit multiplies, packed into words.
-enum class MatrixElement : uint8_t { f16, bf16, int8, int4 };
-
 /// Cross-lane operations act among the lanes that execute them together. A warp is the lane's own 32 lanes of the wave.
 class Hardware {
 public:
     Hardware(ir::Builder& builder, const Target& target) : ir_(builder), target_(target) {}
+
+    const Target& target() const { return target_; }
 
     /// 0 to 31.
     ir::Value lane() const;
@@ -63,15 +62,6 @@ public:
 
     /// sum + the products of the four bytes of a and b.
     ir::Value dot4(ir::Value a, bool a_signed, ir::Value b, bool b_signed, ir::Value sum) const;
-
-    bool has_matrix_unit() const { return target_.family == Family::rdna3 || target_.family == Family::rdna4; }
-    /// The row of A that this lane gives to multiply_matrices(), and whether that is always lane % 16.
-    ir::Value matrix_row() const;
-    bool matrix_rows_follow_lanes() const { return target_.family == Family::rdna3; }
-    /// sums + A x B, 16 by 16 by 16. Lane l gives matrix_row() of A and column l % 16 of B as words, and holds in
-    /// element v of the eight sums row 2v + l / 16, column l % 16.
-    ir::Value multiply_matrices(MatrixElement element, std::vector<ir::Value> a, bool a_signed,
-                                std::vector<ir::Value> b, bool b_signed, ir::Value sums) const;
 
 private:
     ir::Value wave_lane() const;

@@ -39,7 +39,7 @@ std::vector<Cell> own_cells(Lowering& in, size_t count) {
 /// The unit computes the transposed product, with B's columns in the order that leaves columns 4h to 4h + 3 of row r in
 /// the first four sums of lane r + 16h. From there each cell is one shuffle of two candidates away.
 std::vector<Value> multiply_with_unit(Lowering& in, const Factor& a, const Factor& b, std::vector<Value> c) {
-    const Value row = in.hardware.matrix_row();
+    const Value row = matrix_unit(in).matrix_row();
     const Value zeros = in.ir.constant(c[0].type().times(8), 0);
     const Value products = multiply_on_unit(in, b, (row % 2 * 4) | (row / 2 % 4), a, in.hardware.lane() % 16, zeros);
     const std::vector<Cell> cells = own_cells(in, c.size());

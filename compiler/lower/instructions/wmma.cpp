@@ -107,11 +107,12 @@ void multiply(Lowering& in, const MatrixShape& shape) {
     const bool on_halves = types.size() == 2;
     const ptx::Type a_element = on_halves ? ptx::Type::f16 : types[1];
     const bool on_unit = shape.m == 16 && shape.n == 16 && fits_matrix_unit(in, a_element);
-    const Factor a = read_factor(in, 1, a_element, shape.m, shape.k, on_unit && in.hardware.matrix_rows_follow_lanes());
+    const Factor a =
+        read_factor(in, 1, a_element, shape.m, shape.k, on_unit && matrix_unit(in).matrix_rows_follow_lanes());
     const Factor b = read_factor(in, 2, on_halves ? ptx::Type::f16 : types[2], shape.n, shape.k, on_unit);
     const std::vector<Value> c = read_accumulators(in, 3, types.back());
     const auto on_matrix_unit = [&](Value sums) {
-        return multiply_on_unit(in, a, in.hardware.matrix_row(), b, in.hardware.lane() % 16, sums);
+        return multiply_on_unit(in, a, matrix_unit(in).matrix_row(), b, in.hardware.lane() % 16, sums);
     };
     std::vector<Value> d = on_unit ? add_to(in, make_vector(c), on_matrix_unit).elements()
                                    : multiply_by_lanes(in, a, b, own_cells(in, shape), c);
