@@ -8,9 +8,9 @@ add_library(softgpu_executor STATIC
   runtime/workgroup.cpp
   semantics/atomics.cpp semantics/memory.cpp semantics/operation.cpp semantics/rare_float.cpp
   semantics/rare_integer.cpp semantics/scalar.cpp
-  translate/arithmetic.cpp translate/builder.cpp translate/control.cpp translate/cross_lane.cpp translate/memory.cpp
-  translate/packed.cpp translate/pending_loads.cpp translate/scalar.cpp translate/spread_matrix.cpp translate/state.cpp
-  translate/translate.cpp translate/vector.cpp translate/wrapped.cpp)
+  translate/arithmetic.cpp translate/builder.cpp translate/control.cpp translate/cross_lane.cpp translate/fusion.cpp
+  translate/memory.cpp translate/packed.cpp translate/pending_loads.cpp translate/scalar.cpp translate/spread_matrix.cpp
+  translate/state.cpp translate/translate.cpp translate/vector.cpp translate/wrapped.cpp)
 target_link_libraries(softgpu_executor PRIVATE support llvm_headers LLVMAMDGPUDisassembler LLVMMCDisassembler
                                                LLVMDebugInfoDWARF)
 # LLVM names libraries that the disassembler never calls, and Z3 would bring in the system's libstdc++.

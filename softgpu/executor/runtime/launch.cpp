@@ -155,47 +155,72 @@ GroupShape Launch::shape_of(u64 group) const {
     return shape;
 }
 
-void Launch::set_system_registers(Wave& wave, const GroupShape& shape, u32 number) const {
+void Launch::set_system_registers(std::span<Wave> waves, const Dim3& group) const {
+    const u32 count = waves.size();
     if (processor_.family == Family::rdna4) {
-        wave.scalar[kTrapTemporaries + 7] = shape.id[1] | shape.id[2] << 16;
-        wave.scalar[kTrapTemporaries + 8] = number << 25 | 1 << 30;
-        wave.scalar[kTrapTemporaries + 9] = shape.id[0];
+        for (u32 number = 0; number < count; ++number) {
+            waves[number].scalar[kTrapTemporaries + 7] = group[1] | group[2] << 16;
+            waves[number].scalar[kTrapTemporaries + 8] = number << 25 | 1 << 30;
+            waves[number].scalar[kTrapTemporaries + 9] = group[0];
+        }
         return;
     }
-    u32* next = &wave.scalar[field(resources_, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT)];
-    if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X) *next++ = shape.id[0];
-    if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y) *next++ = shape.id[1];
-    if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z) *next++ = shape.id[2];
-    if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO)
-        *next++ = u32{number == 0} << 31 | number << 20 | shape.waves();
+    u32 next = field(resources_, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT);
+    const auto append = [&](u32 value) {
+        for (Wave& wave : waves) wave.scalar[next] = value;
+        ++next;
+    };
+    if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X) append(group[0]);
+    if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y) append(group[1]);
+    if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z) append(group[2]);
+    if (resources_ & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO) {
+        for (u32 number = 0; number < count; ++number)
+            waves[number].scalar[next] = u32{number == 0} << 31 | number << 20 | count;
+        ++next;
+    }
     // The wave's offset into scratch.
-    if (processor_.family == Family::rdna2 && resources_ & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT) *next = 0;
+    if (processor_.family == Family::rdna2 && resources_ & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT) append(0);
 }
 
-void Launch::start_wave(Wave& wave, const GroupShape& shape, u32 number) const {
-    std::memcpy(wave.scalar, user_registers_.data(), sizeof user_registers_);
-    set_system_registers(wave, shape, number);
-    wave.write_scalar(kExec, ~u64{0} >> (64 - std::min(shape.threads() - number * shape.lanes, shape.lanes)));
-    wave.scalar[kMode] = mode_;
-    wave.scalar[kFixedMode] = processor_.fixed_mode();
-    for (u32 half = 0; half < processor_.halves(); ++half) {
-        VectorRegister& ids = wave.vector[half * kUpperHalf];
-        if (shape.size == dispatch_.workgroup) {
-            ids = thread_ids_[number * processor_.halves() + half];
-        } else {
-            write_thread_ids(ids, shape, number * shape.lanes + half * kLanes);
+void Launch::set_thread_ids(std::span<Wave> waves, const GroupShape& shape) const {
+    const bool is_whole = shape.size == dispatch_.workgroup;
+    const u32 halves = processor_.halves();
+    for (u32 half = 0; half < halves; ++half) {
+        for (u32 row = half; Wave& wave : waves) {
+            if (is_whole) {
+                wave.vector[half * kUpperHalf] = thread_ids_[row];
+            } else {
+                write_thread_ids(wave.vector[half * kUpperHalf], shape, row * kLanes);
+            }
+            row += halves;
         }
     }
+    if (processor_.family != Family::rdna2) return;
     // RDNA2 has a register for each axis.
-    for (u32 lane = 0; processor_.family == Family::rdna2 && lane < kLanes; ++lane) {
-        const u32 packed = wave.vector[0].lane[lane];
-        for (u32 axis = 0; axis < 3; ++axis) wave.vector[axis].lane[lane] = packed >> 10 * axis & 0x3ff;
+    for (Wave& wave : waves) {
+        const VectorRegister packed = wave.vector[0];
+        for (u32 axis = 0; axis < 3; ++axis) {
+            for (u32 lane = 0; lane < kLanes; ++lane)
+                wave.vector[axis].lane[lane] = packed.lane[lane] >> 10 * axis & 0x3ff;
+        }
     }
-    wave.lanes = shape.lanes;
-    wave.lds_bytes = lds_bytes_;
-    wave.scratch_bytes = scratch_bytes_;
-    wave.resume = entry_;
-    wave.state = Wave::State::running;
+}
+
+void Launch::start_waves(std::span<Wave> waves, const GroupShape& shape) const {
+    const auto first_lanes = [](u32 count) { return ~u64{0} >> (64 - count); };
+    const u32 lanes = shape.lanes;
+    const u32 fixed_mode = processor_.fixed_mode();
+    for (Wave& wave : waves) {
+        std::memcpy(wave.scalar, user_registers_.data(), sizeof user_registers_);
+        wave.write_scalar(kExec, first_lanes(lanes));
+        wave.scalar[kMode] = mode_;
+        wave.scalar[kFixedMode] = fixed_mode;
+        wave.resume = entry_;
+        wave.state = Wave::State::running;
+    }
+    waves.back().write_scalar(kExec, first_lanes(shape.threads() - (waves.size() - 1) * lanes));
+    set_system_registers(waves, shape.id);
+    set_thread_ids(waves, shape);
 }
 
 void Launch::report(Fault fault) {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "softgpu/executor/runtime/counts.h"
@@ -40,7 +41,7 @@ public:
 
     GroupShape shape_of(u64 group) const;
     /// Sets the registers that the kernel descriptor asks for.
-    void start_wave(Wave& wave, const GroupShape& shape, u32 number) const;
+    void start_waves(std::span<Wave> waves, const GroupShape& shape) const;
 
     /// Keeps the first fault, and stops the other threads.
     void report(Fault fault);
@@ -55,7 +56,8 @@ public:
 private:
     void set_user_registers(u32 properties);
     void preload_arguments(const AddressSpace& memory, u32 first, u32 count);
-    void set_system_registers(Wave& wave, const GroupShape& shape, u32 number) const;
+    void set_system_registers(std::span<Wave> waves, const Dim3& group) const;
+    void set_thread_ids(std::span<Wave> waves, const GroupShape& shape) const;
     void write_thread_ids(VectorRegister& ids, const GroupShape& shape, u32 first_thread) const;
 
     const Dispatch& dispatch_;

@@ -48,6 +48,7 @@ void Worker::run(Launch& launch, std::function<void()> ask_for_help) noexcept {
     thread_.memory.forget();
     thread_.jumps.forget();
     thread_.counts = {};
+    ++thread_.launches;
     resident_ = next_claimed_ = end_claimed_ = 0;
     claim_size_ = 1;
     started_ = Clock::now();

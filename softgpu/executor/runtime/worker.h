@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <functional>
+#include <vector>
 
 #include "softgpu/executor/runtime/workgroup.h"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <span>
 
 namespace zluda::softgpu {
 namespace {
@@ -13,53 +12,65 @@ constexpr i32 kBranchesPerTurn = 1024;
 constexpr u32 kBarriersPerTurn = 32;
 
 /// Leaves the vector registers untouched, so that those which a kernel does not use cost no memory.
-std::unique_ptr<Wave> new_wave() {
-    auto wave = std::make_unique_for_overwrite<Wave>();
-    std::ranges::fill(wave->scalar, 0);
-    wave->vector[kZeroVector] = {};
-    return wave;
+std::unique_ptr<Wave[]> new_waves(size_t count) {
+    auto waves = std::make_unique_for_overwrite<Wave[]>(count);
+    for (Wave& wave : std::span(waves.get(), count)) {
+        std::ranges::fill(wave.scalar, 0);
+        wave.vector[kZeroVector] = {};
+    }
+    return waves;
 }
 
 }  // namespace
 
-void Workgroup::start(Launch& launch, u64 number, ThreadState& thread) {
-    shape_ = launch.shape_of(number);
-    const Options& options = thread.memory.options();
-    const size_t tracked_bytes = options.check_lds_reads ? launch.lds_bytes() : 0;
+void Workgroup::prepare(const Launch& launch, ThreadState& thread) {
+    const u32 count = shape_.waves();
+    const size_t tracked_bytes = thread.memory.options().check_lds_reads ? launch.lds_bytes() : 0;
     const size_t lds_rows = (launch.lds_bytes() + tracked_bytes + sizeof(VectorRegister) - 1) / sizeof(VectorRegister);
     const u32 halves = shape_.lanes / kLanes;
     const size_t scratch_rows = launch.scratch_bytes() / 4;
-    if (const size_t needed = lds_rows + scratch_rows * halves * waves(); needed > storage_size_) {
+    if (const size_t needed = lds_rows + scratch_rows * halves * count; needed > storage_size_) {
         storage_ = std::make_unique_for_overwrite<VectorRegister[]>(needed);
         storage_size_ = needed;
     }
-    while (waves_.size() < waves()) waves_.push_back(new_wave());
-    bool* lds_written = reinterpret_cast<bool*>(storage_.get()) + launch.lds_bytes();
-    std::fill_n(lds_written, tracked_bytes, false);
-    std::iota(order_.begin(), order_.end(), 0);
-    if (options.wave_order_seed != 0) random_.emplace(u64{options.wave_order_seed} * 0x9e3779b9 + number);
-
-    for (u32 index = 0; index < waves(); ++index) {
-        Wave& wave = *waves_[index];
-        launch.start_wave(wave, shape_, index);
+    if (count > wave_capacity_) {
+        wave_storage_ = new_waves(count);
+        wave_capacity_ = count;
+    }
+    waves_ = {wave_storage_.get(), count};
+    for (u32 index = 0; index < count; ++index) {
+        Wave& wave = waves_[index];
+        wave.lanes = shape_.lanes;
         // Each host thread poses as one workgroup processor.
         wave.hardware_id = index | thread.number % 16 << 10 | thread.number / 16 % 8 << 18;
+        wave.lds_bytes = launch.lds_bytes();
+        wave.scratch_bytes = launch.scratch_bytes();
         wave.lds = reinterpret_cast<std::byte*>(storage_.get());
-        wave.lds_written = lds_written;
+        wave.lds_written = reinterpret_cast<bool*>(storage_.get()) + launch.lds_bytes();
         wave.scratch[0] = storage_.get() + lds_rows + scratch_rows * halves * index;
         wave.scratch[1] = wave.scratch[0] + scratch_rows;
         wave.memory = &thread.memory;
         wave.jumps = &thread.jumps;
         wave.counts = &thread.counts;
     }
+    prepared_launch_ = thread.launches;
+}
+
+void Workgroup::start(Launch& launch, u64 number, ThreadState& thread) {
+    shape_ = launch.shape_of(number);
+    if (prepared_launch_ != thread.launches || shape_.waves() != waves()) prepare(launch, thread);
+    const Options& options = thread.memory.options();
+    if (options.check_lds_reads) std::fill_n(waves_.front().lds_written, launch.lds_bytes(), false);
+    std::iota(order_.begin(), order_.end(), 0);
+    if (options.wave_order_seed != 0) random_.emplace(u64{options.wave_order_seed} * 0x9e3779b9 + number);
+    launch.start_waves(waves_, shape_);
 }
 
 void Workgroup::report_stuck(Launch& launch, std::string cause) const {
     // A wave at a barrier waits for one that is not.
-    const auto wave = std::ranges::min_element(waves_.begin(), waves_.begin() + waves(), {},
-                                               [](const auto& candidate) { return candidate->state; });
-    launch.report({Fault::Kind::strict_violation, std::move(cause), (*wave)->resume->address}, shape_,
-                  wave - waves_.begin(), (*wave)->whole_mask(kExec));
+    const auto wave = std::ranges::min_element(waves_, {}, &Wave::state);
+    launch.report({Fault::Kind::strict_violation, std::move(cause), wave->resume->address}, shape_,
+                  wave - waves_.begin(), wave->whole_mask(kExec));
 }
 
 Workgroup::Progress Workgroup::take_turn(Launch& launch) {
@@ -69,7 +80,7 @@ Workgroup::Progress Workgroup::take_turn(Launch& launch) {
         std::array<u32, 4> in_state{};
         if (random_) std::shuffle(order_.begin(), order_.begin() + count, *random_);
         for (const u32 index : std::span(order_).first(count)) {
-            Wave& wave = *waves_[index];
+            Wave& wave = waves_[index];
             if (wave.state == State::running || wave.state == State::sleeping) {
                 wave.state = State::running;
                 wave.budget = random_ ? kBranchesPerTurn >> (*random_)() % 11 : kBranchesPerTurn;
@@ -88,8 +99,8 @@ Workgroup::Progress Workgroup::take_turn(Launch& launch) {
         if (in_state[size_t(State::sleeping)] > 0) return Progress::sleeping;
         if (in_state[size_t(State::at_barrier)] == 0) return Progress::finished;
         // Waves that have ended count as having arrived.
-        for (u32 index = 0; index < count; ++index) {
-            if (waves_[index]->state == State::at_barrier) waves_[index]->state = State::running;
+        for (Wave& wave : waves_) {
+            if (wave.state == State::at_barrier) wave.state = State::running;
         }
     }
     return polled ? Progress::polling : Progress::computing;

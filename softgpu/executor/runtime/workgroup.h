@@ -3,7 +3,7 @@
 
 #include <memory>
 #include <random>
-#include <vector>
+#include <span>
 
 #include "softgpu/executor/runtime/launch.h"
 #include "softgpu/executor/semantics/memory.h"
@@ -16,6 +16,7 @@ struct ThreadState {
     Memory memory;
     JumpCache jumps;
     Counts counts;
+    u64 launches = 0;  ///< How many the thread has joined.
 };
 
 /// Its storage is reused from one workgroup to the next, and never cleared: a GPU's is not either.
@@ -31,13 +32,20 @@ public:
     /// Ends the launch with a fault that says where one of the waves is.
     void report_stuck(Launch& launch, std::string cause) const;
 
-    u32 waves() const { return shape_.waves(); }
+    u32 waves() const { return waves_.size(); }
 
 private:
+    /// Gives the waves their memory. It stays right until the group serves another launch, or has another size.
+    void prepare(const Launch& launch, ThreadState& thread);
+
+    u64 prepared_launch_ = 0;  ///< As ThreadState::launches counts.
     GroupShape shape_;
     std::array<u8, 32> order_{};              ///< Of the waves' turns.
     std::optional<std::minstd_rand> random_;  ///< If there is a seed.
-    std::vector<std::unique_ptr<Wave>> waves_;
+    std::span<Wave> waves_;
+    /// In one piece: separate allocations this large would all start at one place in a page, and so in the cache.
+    std::unique_ptr<Wave[]> wave_storage_;
+    size_t wave_capacity_ = 0;
     std::unique_ptr<VectorRegister[]> storage_;  ///< LDS, Wave::lds_written, then each wave's scratch.
     size_t storage_size_ = 0;
 };

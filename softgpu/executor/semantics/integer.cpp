@@ -18,7 +18,42 @@ void add_moves(const Rows& rows) {
     rows.hot("change_sign", [](u32 a, u32 clear, u32 flip) { return (a & ~clear) ^ flip; });
 }
 
+/// The flag is bit 64 of the exact sum: a carry, or the sign.
+template <typename T>
+SOFTGPU_INLINE Flagged<Halves> multiply_add(T a, T b, Halves c) {
+    const u32 low = u32(a) * u32(b) + c.low;
+    const auto product_high = u32(u64(a) * u64(b) >> 32);
+    const auto high = add_with_carry(product_high, c.high, low < c.low);
+    return {{low, high.value}, high.flag != (std::is_signed_v<T> && i32(product_high ^ c.high) < 0)};
+}
+
+/// Runs two steps: a v_add_co_u32, and the v_add_co_ci_u32 that takes its carry. Their first sources may be scalars.
+template <bool kLowIsScalar, bool kHighIsScalar>
+void add_halves(Wave& wave, const Step* low) {
+    const Step* high = low + 1;
+    const LaneMask exec = wave.exec(low);
+    const auto first = [&](const Step* step, bool is_scalar) __attribute__((always_inline)) {
+        return is_scalar ? Lanes(wave.scalar_source<u32>(step, 0)) : lanes(wave.vector[step->source[0]]);
+    };
+    const Lanes addend = first(low, kLowIsScalar);
+    const Lanes sum = addend + lanes(wave.vector[low->source[1]]);
+    const LaneFlags carries = sum < addend;
+    write_active(wave.vector[low->destination], sum, exec);
+    wave.scalar[low->flag_destination] = ballot(carries) & exec;
+
+    const Lanes a = first(high, kHighIsScalar);
+    const Lanes b = lanes(wave.vector[high->source[1]]);
+    const Lanes total = a + b - Lanes(carries);
+    write_active(wave.vector[high->destination], total, exec);
+    if (high->flag_destination != kDiscard)
+        wave.scalar[high->flag_destination] = ballot(LaneFlags((a & b) | ((a | b) & ~total))) & exec;
+    SOFTGPU_CONTINUE(wave, low + 2);
+}
+
 void add_arithmetic(const Rows& rows) {
+    rows.table.add("add halves", "",
+                   {.handlers = {add_halves<false, false>, add_halves<true, false>, add_halves<false, true>,
+                                 add_halves<true, true>}});
     rows.hot("v_add_nc_u32", [](u32 a, u32 b) { return a + b; });
     rows.hot("v_sub_nc_u32", [](u32 a, u32 b) { return a - b; });
     rows.hot("v_add3_u32", [](u32 a, u32 b, u32 c) { return a + b + c; });
@@ -38,16 +73,11 @@ void add_arithmetic(const Rows& rows) {
     rows.hot("v_mad_u32_u24", [](u32 a, u32 b, u32 c) { return low_bits(a, 24) * low_bits(b, 24) + c; });
     rows.common("v_mad_i32_i24", [](i32 a, i32 b, u32 c) { return u32(low_bits(a, 24)) * u32(low_bits(b, 24)) + c; });
     rows.common("v_mad_u16", [](u16 a, u16 b, u16 c) { return u16(u32{a} * b + c); });
-    rows.hot("v_mad_u64_u32", [](u32 a, u32 b, Halves c) {
-        const u32 low = a * b + c.low;
-        const auto high = add_with_carry(u32(u64{a} * b >> 32), c.high, low < c.low);
-        return Flagged<Halves>{{low, high.value}, high.flag};
-    });
-    // The flag is bit 64 of the exact sum, which is its sign.
-    rows.common("v_mad_i64_i32", [](i32 a, i32 b, i64 c) {
-        const i64 product = i64{a} * b;
-        return Flagged<u64>{u64(product) + u64(c), c < -product};
-    });
+    rows.common("v_mad_u64_u32", [](u32 a, u32 b, Halves c) { return multiply_add(a, b, c); });
+    rows.common("v_mad_i64_i32", [](i32 a, i32 b, SignedHalves c) { return multiply_add(a, b, c); });
+    // Addresses are made with these, and the host has too few registers for a flag that nobody wants.
+    rows.hot("v_mad_u64_u32 flagless", [](u32 a, u32 b, Halves c) { return multiply_add(a, b, c).value; });
+    rows.hot("v_mad_i64_i32 flagless", [](i32 a, i32 b, SignedHalves c) { return multiply_add(a, b, c).value; });
 }
 
 template <typename T>
@@ -122,10 +152,35 @@ void add_shifts(const Rows& rows) {
     });
 }
 
+/// Written for whole registers, so that the compiler finds the host's multiply-add of 16-bit pairs.
+template <typename A, typename B>
+void dot_bytes(Wave& wave, const Step* step) {
+    using Dwords = u32 __attribute__((ext_vector_type(8), may_alias));
+    using Shorts = i16 __attribute__((ext_vector_type(16)));
+    using Products = i32 __attribute__((ext_vector_type(16)));
+    const auto part = [&](size_t source, u32 number) {
+        return reinterpret_cast<Dwords*>(wave.vector[step->source[source]].lane)[number];
+    };
+    const auto bytes = [](Dwords packed, bool odd, bool is_signed) __attribute__((always_inline)) {
+        const Shorts extended = (odd ? Shorts(packed) : Shorts(packed) << 8) >> 8;
+        return __builtin_convertvector(is_signed ? extended : extended & 0xff, Products);
+    };
+    VectorRegister sums = wave.vector[step->source[2]];
+#pragma unroll
+    for (u32 n = 0; n < 2 * kLanes / 8; ++n) {
+        const Products products =
+            bytes(part(0, n / 2), n % 2, std::is_signed_v<A>) * bytes(part(1, n / 2), n % 2, std::is_signed_v<B>);
+        reinterpret_cast<Dwords*>(sums.lane)[n / 2] += Dwords(products.even + products.odd);
+    }
+    write_active(wave.vector[step->destination], lanes(sums), wave.exec(step));
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
 /// The suffix says which of the two sources are signed.
 template <typename A, typename B>
 void add_dot_products(const Rows& rows) {
-    rows.common("dot4_#", [](u32 a, u32 b, u32 c) { return dot<A, B, 8>(a, b) + c; });
+    rows.table.add("dot4_#", rows.suffix,
+                   {.handlers = {dot_bytes<A, B>}, .result = Type::b32, .sources = {Type::b32, Type::b32, Type::b32}});
 }
 
 }  // namespace

@@ -26,8 +26,17 @@ inline constexpr Lanes kLaneIds = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 1
 SOFTGPU_INLINE Lanes& lanes(VectorRegister& reg) { return *reinterpret_cast<Lanes*>(reg.lane); }
 
 SOFTGPU_INLINE LaneMask ballot(LaneFlags flags) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    // The compiler would pack the flags into bytes first, which takes three times as long.
+    using Eight = f32 __attribute__((vector_size(32), may_alias));
+    LaneMask mask = 0;
+    for (u32 part = 0; part < 4; ++part)
+        mask |= u32(__builtin_ia32_movmskps256(reinterpret_cast<const Eight*>(&flags)[part])) << 8 * part;
+    return mask;
+#else
     using Bits = bool __attribute__((ext_vector_type(kLanes)));
     return __builtin_bit_cast(LaneMask, __builtin_convertvector(flags < 0, Bits));
+#endif
 }
 
 SOFTGPU_INLINE Lanes select(LaneMask mask, Lanes chosen, Lanes other) {
@@ -47,6 +56,9 @@ struct Halves {
     u32 low, high;
 };
 
+/// A literal of this type is sign-extended.
+struct SignedHalves : Halves {};
+
 struct LaneId {
     u32 value;
 };
@@ -57,7 +69,8 @@ constexpr Type type_of() {
     if (std::is_same_v<T, bool>) return Type::lane_mask;
     if (sizeof(T) == 2) return std::is_integral_v<T> ? Type::b16 : Type::f16;
     if (sizeof(T) == 4) return std::is_integral_v<T> ? Type::b32 : Type::f32;
-    return std::is_same_v<T, f64> ? Type::f64 : std::is_signed_v<T> ? Type::i64 : Type::u64;
+    if (std::is_same_v<T, f64>) return Type::f64;
+    return std::is_signed_v<T> || std::is_same_v<T, SignedHalves> ? Type::i64 : Type::u64;
 }
 
 /// A source, fetched whole before the loop. If the loop fetched it, the compiler could not tell that it is safe to read
@@ -72,8 +85,8 @@ struct Source {
     }
 
     SOFTGPU_INLINE T operator[](u32 lane) const {
-        if constexpr (std::is_same_v<T, Halves>) {
-            return {low.lane[lane], high.lane[lane]};
+        if constexpr (std::is_base_of_v<Halves, T>) {
+            return T{Halves{low.lane[lane], high.lane[lane]}};
         } else if constexpr (sizeof(T) == 8) {
             return from_bits<T>(low.lane[lane] | u64{high.lane[lane]} << 32);
         } else {

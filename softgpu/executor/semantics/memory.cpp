@@ -191,15 +191,24 @@ u64 scalar_offset(const Wave& wave, const Step* step) {
     return u64{wave.scalar[step->source[1]] & ~3U} + (step->immediate & ~3);
 }
 
+u64 scalar_address(const Wave& wave, const Step* step) {
+    return (wave.read_scalar<u64>(step->source[0]) & ~u64{3}) + scalar_offset(wave, step);
+}
+
+template <u32 kDwords>
+[[gnu::noinline]] void run_scalar_load_anywhere(Wave& wave, const Step* step) {
+    load_scalars(wave, step, scalar_address(wave, step), kDwords);
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
 template <u32 kDwords>
 void run_scalar_load(Wave& wave, const Step* step) {
-    const u64 address = (wave.read_scalar<u64>(step->source[0]) & ~u64{3}) + scalar_offset(wave, step);
-    const Region* region = wave.memory->find(step, address);
-    if (region && address - region->begin + kDwords * 4 <= region->size) [[likely]] {
-        std::memcpy(&wave.scalar[step->destination], region->host + (address - region->begin), kDwords * 4);
-    } else {
-        load_scalars(wave, step, address, kDwords);
+    const Region& region = wave.memory->hint(step);
+    const u64 start = scalar_address(wave, step) - region.begin;
+    if (start >= region.size || start + kDwords * 4 > region.size) [[unlikely]] {
+        [[clang::musttail]] return run_scalar_load_anywhere<kDwords>(wave, step);
     }
+    std::memcpy(&wave.scalar[step->destination], region.host + start, kDwords * 4);
     SOFTGPU_CONTINUE(wave, step + 1);
 }
 

@@ -1,6 +1,8 @@
 // Memory accesses in general: one lane at a time, with every check. transfer.cpp has the fast paths.
 #pragma once
 
+#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "softgpu/executor/semantics/atomics.h"
@@ -24,6 +26,16 @@ struct Access {
     Atomic atomic;
 };
 
+/// Steps in a row that load from LDS by one address register. The first keeps this in its constants.
+struct LdsRun {
+    u64 count;
+    u64 lowest_offset;
+    u64 bytes;  ///< From there to the end of the furthest load.
+
+    SOFTGPU_INLINE static LdsRun of(const Step& step) { return {step.constant[0], step.constant[1], step.constant[2]}; }
+    void store_in(Step& step) const { std::ranges::copy(std::array{count, lowest_offset, bytes}, step.constant); }
+};
+
 /// One host thread's view of the address space, for the length of a dispatch.
 class Memory {
 public:
@@ -32,25 +44,39 @@ public:
     /// Allocations may have changed since the last dispatch.
     void forget();
 
-    /// The region that holds `address`, or null. An instruction mostly returns to the region that it used last.
+    /// The region that the step has probably used last, and will mostly use again. It may be empty.
+    SOFTGPU_INLINE Region& hint(const Step* step) { return hints_[slot_of(step)]; }
+
+    /// How far `place` is from what the step gave last time.
+    SOFTGPU_INLINE uintptr_t advance(const Step* step, const std::byte* place) {
+        const auto address = reinterpret_cast<uintptr_t>(place);
+        return address - std::exchange(last_places_[slot_of(step)], address);
+    }
+
+    /// The region that holds `address`, or null.
     SOFTGPU_INLINE const Region* find(const Step* step, u64 address) {
-        Region& hint = hints_[reinterpret_cast<uintptr_t>(step) / sizeof(Step) % kHints];
-        if (address - hint.begin < hint.size) [[likely]]
-            return &hint;
-        return look_up(address, hint) ? &hint : nullptr;
+        Region& last = hint(step);
+        if (address - last.begin < last.size) [[likely]]
+            return &last;
+        return look_up(address, last) ? &last : nullptr;
     }
 
     const AddressSpace& space() const { return space_; }
     const Options& options() const { return options_; }
 
 private:
-    static constexpr size_t kHints = 64;
+    static constexpr size_t kHints = 256;
+
+    SOFTGPU_INLINE static size_t slot_of(const Step* step) {
+        return reinterpret_cast<uintptr_t>(step) / sizeof(Step) % kHints;
+    }
 
     bool look_up(u64 address, Region& found);
 
     const AddressSpace& space_;
     const Options& options_;
     Region hints_[kHints];
+    uintptr_t last_places_[kHints] = {};
     std::vector<Region> recent_;
 };
 

@@ -14,6 +14,18 @@ SOFTGPU_INLINE Lanes permute(const VectorRegister& data, Lanes from) {
     lanes(indices) = from % kLanes;
     if constexpr (kWideHost) {
         using Part = u32 __attribute__((ext_vector_type(kHostLanes), may_alias));
+        // In butterflies and broadcasts, each host vector reads only one other.
+        Part strays = 0;
+        for (u32 part = 0; part < kLanes / kHostLanes; ++part)
+            strays |= reinterpret_cast<Part*>(indices.lane)[part] ^ indices.lane[part * kHostLanes];
+        if (__builtin_reduce_or(strays / kHostLanes) == 0) {
+            for (u32 part = 0; part < kLanes / kHostLanes; ++part) {
+                reinterpret_cast<Part*>(result.lane)[part] = __builtin_shufflevector(
+                    reinterpret_cast<const Part*>(data.lane)[indices.lane[part * kHostLanes] / kHostLanes],
+                    reinterpret_cast<Part*>(indices.lane)[part]);
+            }
+            return lanes(result);
+        }
         for (u32 part = 0; part < kLanes / kHostLanes; ++part) {
             const Part wanted = reinterpret_cast<Part*>(indices.lane)[part];
             Part found = 0;
@@ -81,8 +93,8 @@ void permute_rows_freely(Wave& wave, const Step* step) {
 
 /// Each lane reads the lane that its address names, and gets zero from an inactive one.
 void permute_backward(Wave& wave, const Step* step) {
-    VectorRegister data;
-    lanes(data) = select(wave.exec(step), lanes(wave.vector[step->source[1]]), 0);
+    VectorRegister data = wave.vector[step->source[1]];
+    if (wave.exec(step) != kAllLanes) lanes(data) = select(wave.exec(step), lanes(data), 0);
     const Lanes from = (lanes(wave.vector[step->source[0]]) + step->immediate) / 4;
     write_active(wave.vector[step->destination], permute(data, from), wave.exec(step));
     SOFTGPU_CONTINUE(wave, step + 1);

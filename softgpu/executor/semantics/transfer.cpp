@@ -1,4 +1,7 @@
-// Fast paths for loads and stores whose lanes all fall in one allocation. Anything else goes to run_access.
+// Fast paths for loads and stores whose lanes all fall in one allocation. A step starts at run_regular, for lanes with
+// the same or consecutive addresses, and falls back to a scattered transfer and then to run_access.
+#include <span>
+
 #include "softgpu/executor/semantics/lanes.h"
 #include "softgpu/executor/semantics/memory.h"
 
@@ -8,6 +11,9 @@ namespace {
 /// Address patterns are recognised in groups of this many lanes, so that the rows of a narrow tile count too.
 constexpr u32 kGroup = 8;
 using Group = u32 __attribute__((ext_vector_type(kGroup), may_alias));
+constexpr u32 kGroups = kLanes / kGroup;
+/// Where each group's data begins.
+using Starts = std::array<std::byte*, kGroups>;
 
 /// A lane's offset is its address register plus `added`. Its data is at origin + offset, if offset - lowest <= span.
 struct Window {
@@ -19,20 +25,16 @@ struct Window {
     SOFTGPU_INLINE std::byte* at(u32 offset) const { return reinterpret_cast<std::byte*>(origin + offset); }
 };
 
-/// Makes the compiler finish its copies. It might otherwise split a lane's access, which other threads would see torn.
+/// Makes the compiler finish its copies, and read them back from memory.
 SOFTGPU_INLINE void materialise(const void* data) { asm volatile("" : : "r"(data) : "memory"); }
 
-SOFTGPU_INLINE Lanes from_group_leaders(Lanes value) {
-    return __builtin_shufflevector(value, value, 0, 0, 0, 0, 0, 0, 0, 0, 8, 8, 8, 8, 8, 8, 8, 8, 16, 16, 16, 16, 16, 16,
-                                   16, 16, 24, 24, 24, 24, 24, 24, 24, 24);
-}
-
-/// The distance between neighbouring lanes' addresses, if it is 0 or `size` in every group.
-SOFTGPU_INLINE std::optional<u32> regular_stride(VectorRegister& address, u32 size) {
-    const Lanes distances = lanes(address) - from_group_leaders(lanes(address));
-    if (__builtin_reduce_or(distances) == 0) return 0;
-    if (__builtin_reduce_or(distances ^ kLaneIds % kGroup * size) == 0) return size;
-    return std::nullopt;
+/// Zero if, within each group, the lanes' addresses are `stride` apart.
+SOFTGPU_INLINE Group irregularities(const VectorRegister& address, u32 stride) {
+    const Group steps = Group{0, 1, 2, 3, 4, 5, 6, 7} * stride;
+    Group found = 0;
+    for (u32 g = 0; g < kGroups; ++g)
+        found |= (reinterpret_cast<const Group*>(address.lane)[g] - address.lane[g * kGroup]) ^ steps;
+    return found;
 }
 
 /// Whether the active lanes agree.
@@ -41,24 +43,28 @@ SOFTGPU_INLINE bool uniform(VectorRegister& reg, u32 first, LaneMask exec) {
     return __builtin_reduce_or(differences) == 0 || (exec != kAllLanes && (ballot(differences != 0) & exec) == 0);
 }
 
-/// One size of access. Each function returns false, with nothing done, if an address is outside the window.
+/// In one access, wherever it lies. The compiler might otherwise split it, which other threads would see torn.
+template <typename T>
+SOFTGPU_INLINE T read_whole(const std::byte* place) {
+    using Unaligned [[gnu::aligned(1), gnu::may_alias]] = T;
+    return *reinterpret_cast<const volatile Unaligned*>(place);
+}
+
+// Of each half: two elements of `a`, then two of `b`.
+SOFTGPU_INLINE Group evens(Group a, Group b) { return __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14); }
+SOFTGPU_INLINE Group odds(Group a, Group b) { return __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15); }
+
+[[gnu::noinline]] void write_some(VectorRegister* to, VectorRegister* from, u32 count, LaneMask exec) {
+    for (u32 n = 0; n < count; ++n) lanes(to[n]) = select(exec, lanes(from[n]), lanes(to[n]));
+}
+
+/// One size of access.
 template <u32 kBytes>
 struct Transfer {
     static constexpr u32 kDwords = (kBytes + 3) / 4;
-    static constexpr u32 kGroups = kLanes / kGroup;
     using Word = std::conditional_t<kBytes == 1, u8, std::conditional_t<kBytes == 2, u16, u32>>;
     /// The lanes' data as it lies in memory.
     using Packed = Word[kLanes][kDwords];
-    using Starts = std::array<std::byte*, kGroups>;
-
-    [[gnu::noinline]] static void unpack(const Packed& packed, VectorRegister* to, LaneMask exec) {
-        VectorRegister values[kDwords];
-#pragma clang loop vectorize_width(kGroup) interleave_count(1)
-        for (u32 lane = 0; lane < kLanes; ++lane) {
-            for (u32 n = 0; n < kDwords; ++n) values[n].lane[lane] = packed[lane][n];
-        }
-        for (u32 n = 0; n < kDwords; ++n) write_active(to[n], lanes(values[n]), exec);
-    }
 
     [[gnu::noinline]] static void pack(const VectorRegister* __restrict from, Packed& __restrict packed) {
 #pragma clang loop vectorize_width(kGroup) interleave_count(1)
@@ -67,139 +73,129 @@ struct Transfer {
         }
     }
 
-    /// Finds where each group begins.
-    SOFTGPU_INLINE static bool locate(Window window, const VectorRegister& address, u32 stride, Starts& starts) {
-        u32 furthest = 0;
-        for (u32 g = 0; g < kGroups; ++g) {
-            const u32 offset = address.lane[g * kGroup] + window.added;
-            starts[g] = window.at(offset);
-            furthest = std::max(furthest, offset - window.lowest);
+    /// Each group reads one place. Inactive lanes are read too, here and below.
+    template <bool kMayTear>
+    SOFTGPU_INLINE static void load_same(const Starts& starts, VectorRegister* to, LaneMask exec) {
+        Word copies[kGroups][kDwords];
+        constexpr bool kCopied = kDwords > 1 && !kMayTear;
+        if constexpr (kCopied) {
+            for (u32 g = 0; g < kGroups; ++g) std::memcpy(copies[g], starts[g], kBytes);
+            materialise(copies);
         }
-        return u64{furthest} + (kGroup - 1) * stride <= window.span;
+#pragma unroll
+        for (u32 n = 0; n < kDwords; ++n) {
+            VectorRegister value;
+            for (u32 g = 0; g < kGroups; ++g) {
+                if constexpr (!kCopied) std::memcpy(&copies[g][n], starts[g] + n * sizeof(Word), sizeof(Word));
+                reinterpret_cast<Group*>(value.lane)[g] = copies[g][n];
+            }
+            write_active(to[n], lanes(value), exec);
+        }
     }
 
-    /// Inactive lanes are read too.
-    SOFTGPU_INLINE static bool load_regular(Window window, const VectorRegister& address, u32 stride,
-                                            VectorRegister* to, LaneMask exec) {
-        Starts starts;
-        if (!locate(window, address, stride, starts)) return false;
-        if (stride == 0) {
-            Word leaders[kGroups][kDwords];
-            for (u32 g = 0; g < kGroups; ++g) std::memcpy(leaders[g], starts[g], kBytes);
-            if constexpr (kDwords > 1) materialise(leaders);
+    /// Builds host vectors in registers. One that was stored a lane at a time would stall the step that reads it.
+    SOFTGPU_INLINE static std::array<Group, kDwords> gather_group(auto place_of) {
+        // The host shuffles best within each half of a vector, so the halves are those of the result from the start.
+        if constexpr (kDwords == 1) {
+            Group values;
 #pragma unroll
-            for (u32 n = 0; n < kDwords; ++n) {
-                VectorRegister value;
-                for (u32 g = 0; g < kGroups; ++g) reinterpret_cast<Group*>(value.lane)[g] = leaders[g][n];
-                write_active(to[n], lanes(value), exec);
+            for (u32 n = 0; n < kGroup; ++n) values[n] = read_whole<Word>(place_of(n));
+            return {values};
+        } else if constexpr (kDwords == 2) {
+            using Pairs = u64 __attribute__((ext_vector_type(4)));
+            const auto pair = [&](u32 n) __attribute__((always_inline)) { return read_whole<u64>(place_of(n)); };
+            const auto a = Group(Pairs{pair(0), pair(1), pair(4), pair(5)});
+            const auto b = Group(Pairs{pair(2), pair(3), pair(6), pair(7)});
+            return {evens(a, b), odds(a, b)};
+        } else if constexpr (kDwords == 3) {
+            const auto [x, y] = Transfer<8>::gather_group(place_of);
+            return {x, y, Transfer<4>::gather_group([&](u32 n) { return place_of(n) + 8; })[0]};
+        } else {
+            using Quad = u32 __attribute__((ext_vector_type(4)));
+            Group rows[4];
+#pragma unroll
+            for (u32 n = 0; n < 4; ++n) {
+                rows[n] = __builtin_shufflevector(read_whole<Quad>(place_of(n)), read_whole<Quad>(place_of(n + 4)), 0,
+                                                  1, 2, 3, 4, 5, 6, 7);
             }
-        } else if constexpr (kBytes == 4) {
+            const Group xz[] = {evens(rows[0], rows[1]), evens(rows[2], rows[3])};
+            const Group yw[] = {odds(rows[0], rows[1]), odds(rows[2], rows[3])};
+            return {evens(xz[0], xz[1]), evens(yw[0], yw[1]), odds(xz[0], xz[1]), odds(yw[0], yw[1])};
+        }
+    }
+
+    /// Every lane's place must be readable.
+    SOFTGPU_INLINE static void gather(auto place_of, VectorRegister* to, LaneMask exec) {
+        VectorRegister spare[kDwords];
+        VectorRegister* values = exec == kAllLanes ? to : spare;
+        for (u32 g = 0; g < kGroups; ++g) {
+            const auto found = gather_group([&](u32 n) __attribute__((always_inline)) { return place_of(g, n); });
+#pragma unroll
+            for (u32 n = 0; n < kDwords; ++n) reinterpret_cast<volatile Group*>(values[n].lane)[g] = found[n];
+        }
+        if (exec != kAllLanes) write_some(to, spare, kDwords, exec);
+    }
+
+    SOFTGPU_INLINE static void load_consecutive(const Starts& starts, VectorRegister* to, LaneMask exec) {
+        if constexpr (kDwords == 1) {
+            using Words = Word __attribute__((ext_vector_type(kGroup)));
             VectorRegister value;
-            for (u32 g = 0; g < kGroups; ++g) std::memcpy(&value.lane[g * kGroup], starts[g], kGroup * kBytes);
+            for (u32 g = 0; g < kGroups; ++g)
+                reinterpret_cast<Group*>(value.lane)[g] = __builtin_convertvector(read_whole<Words>(starts[g]), Group);
             write_active(*to, lanes(value), exec);
         } else {
-            Packed packed;
-            for (u32 g = 0; g < kGroups; ++g) std::memcpy(packed[g * kGroup], starts[g], kGroup * kBytes);
-            unpack(packed, to, exec);
+            gather([&](u32 g, u32 n) { return starts[g] + n * kBytes; }, to, exec);
         }
-        return true;
     }
 
-    SOFTGPU_INLINE static bool store_consecutive(Window window, const VectorRegister& address,
-                                                 const VectorRegister* from) {
-        Starts starts;
-        if (!locate(window, address, kBytes, starts)) return false;
+    SOFTGPU_INLINE static void store_consecutive(const Starts& starts, const VectorRegister* from) {
         Packed packed;
         if constexpr (kBytes != 4) pack(from, packed);
         for (u32 g = 0; g < kGroups; ++g) {
             std::memcpy(starts[g], kBytes == 4 ? static_cast<const void*>(&from->lane[g * kGroup]) : packed[g * kGroup],
                         kGroup * kBytes);
         }
-        return true;
     }
 
-    /// Builds host vectors in registers. One that was stored a lane at a time would stall the step that reads it.
-    SOFTGPU_INLINE static void gather(Window window, const VectorRegister& offsets, VectorRegister& to) {
-        materialise(&offsets);
-        for (u32 g = 0; g < kGroups; ++g) {
-            Group values;
-#pragma unroll
-            for (u32 n = 0; n < kGroup; ++n) {
-                Word value;
-                std::memcpy(&value, window.at(offsets.lane[g * kGroup + n]), sizeof value);
-                values[n] = value;
-            }
-            reinterpret_cast<volatile Group*>(to.lane)[g] = values;
-        }
-    }
-
-    template <bool kStore>
-    [[gnu::noinline]] static bool run_scattered(Wave& wave, const Step* step, Window window) {
-        const LaneMask exec = wave.exec(step);
-        VectorRegister offsets;
-        lanes(offsets) = lanes(wave.vector[step->source[0]]) + window.added;
-        const LaneMask outside = ballot(lanes(offsets) - window.lowest > window.span);
-        if (outside & exec) return false;
-        if constexpr (!kStore && kDwords == 1) {
-            if (exec == kAllLanes) {
-                gather(window, offsets, wave.vector[step->destination]);
-                return true;
-            }
-        }
+    SOFTGPU_INLINE static void scatter(const Window window, const VectorRegister& offsets, const VectorRegister* from,
+                                       LaneMask exec) {
         Packed packed;
-        if constexpr (kStore) pack(&wave.vector[step->source[2]], packed);
-        const auto move = [&](u32 lane) {
-            void* theirs = window.at(offsets.lane[lane]);
-            std::memcpy(kStore ? theirs : packed[lane], kStore ? packed[lane] : theirs, kBytes);
+        if constexpr (kDwords > 1) pack(from, packed);
+        const auto store = [&](u32 lane) {
+            std::memcpy(window.at(offsets.lane[lane]),
+                        kDwords > 1 ? static_cast<const void*>(packed[lane]) : &from->lane[lane], kBytes);
         };
         if (exec == kAllLanes) {
 #pragma unroll 8
-            for (u32 lane = 0; lane < kLanes; ++lane) move(lane);
+            for (u32 lane = 0; lane < kLanes; ++lane) store(lane);
         } else {
-            for (LaneMask left = exec; left != 0; left &= left - 1) move(std::countr_zero(left));
+            for (LaneMask left = exec; left != 0; left &= left - 1) store(std::countr_zero(left));
         }
-        if constexpr (!kStore) unpack(packed, &wave.vector[step->destination], exec);
-        return true;
     }
 
+    /// Returns false, with nothing done, if an address is outside the window.
     template <bool kStore>
-    SOFTGPU_INLINE static bool run(Wave& wave, const Step* step, Window window) {
-        VectorRegister& address = wave.vector[step->source[0]];
-        const std::optional<u32> stride = regular_stride(address, kBytes);
+    [[gnu::noinline]] static bool run_scattered(Wave& wave, const Step* step, const Window& window) {
+        const LaneMask exec = wave.exec(step);
+        VectorRegister offsets;
+        lanes(offsets) = lanes(wave.vector[step->source[0]]) + window.added;
+        if (exec != kAllLanes) lanes(offsets) = select(exec, lanes(offsets), window.lowest);
+        if (__builtin_reduce_or(lanes(offsets) - window.lowest > window.span) != 0) return false;
+        materialise(&offsets);
         if constexpr (kStore) {
-            if (stride == kBytes && wave.exec(step) == kAllLanes &&
-                store_consecutive(window, address, &wave.vector[step->source[2]]))
-                return true;
+            scatter(window, offsets, &wave.vector[step->source[2]], exec);
         } else {
-            if (stride && load_regular(window, address, *stride, &wave.vector[step->destination], wave.exec(step)))
-                return true;
+            gather([&offsets, window](u32 g, u32 n) { return window.at(offsets.lane[g * kGroup + n]); },
+                   &wave.vector[step->destination], exec);
         }
-        return run_scattered<kStore>(wave, step, window);
+        return true;
     }
 };
 
-SOFTGPU_INLINE Window lds_window(const Wave& wave, u32 bytes, u32 offset) {
-    return {reinterpret_cast<uintptr_t>(wave.lds), 0, wave.lds_bytes - bytes, offset};
-}
-
 template <u32 kBytes, bool kStore>
 SOFTGPU_INLINE bool try_lds(Wave& wave, const Step* step) {
-    return wave.lds_bytes >= kBytes &&
-           Transfer<kBytes>::template run<kStore>(wave, step, lds_window(wave, kBytes, step->immediate));
-}
-
-/// A shortcut past the next two steps, which load a dword each from the same address register.
-void load_lds_pair(Wave& wave, const Step* step) {
-    VectorRegister& address = wave.vector[step->source[0]];
-    const std::optional<u32> stride = regular_stride(address, 4);
-    const auto load = [&](const Step& part) __attribute__((always_inline)) {
-        return Transfer<4>::load_regular(lds_window(wave, 4, part.immediate), address, *stride,
-                                         &wave.vector[part.destination], wave.exec(step));
-    };
-    if (wave.lds_bytes >= 4 && stride && load(step[1]) && load(step[2])) [[likely]] {
-        SOFTGPU_CONTINUE(wave, step + 3);
-    }
-    SOFTGPU_CONTINUE(wave, step + 1);
+    const Window window{reinterpret_cast<uintptr_t>(wave.lds), 0, wave.lds_bytes - kBytes, u32(step->immediate)};
+    return wave.lds_bytes >= kBytes && Transfer<kBytes>::template run_scattered<kStore>(wave, step, window);
 }
 
 /// One host thread runs the whole workgroup, so LDS needs no atomic instructions.
@@ -244,7 +240,7 @@ SOFTGPU_INLINE bool try_global(Wave& wave, const Step* step) {
     const auto below = u32(std::min<u64>(before, offset));
     const auto above = u32(std::min<u64>(region->size - before - kBytes, UINT32_MAX - offset));
     const Window window{reinterpret_cast<uintptr_t>(region->host) + before - offset, offset - below, below + above, 0};
-    return Transfer<kBytes>::template run<kStore>(wave, step, window);
+    return Transfer<kBytes>::template run_scattered<kStore>(wave, step, window);
 }
 
 template <u32 kBytes, bool kStore>
@@ -281,11 +277,127 @@ SOFTGPU_INLINE bool try_scratch(Wave& wave, const Step* step) {
 }
 
 template <bool (*kTry)(Wave&, const Step*)>
-void run_transfer(Wave& wave, const Step* step) {
+[[gnu::noinline]] void run_transfer(Wave& wave, const Step* step) {
     if (!kTry(wave, step)) [[unlikely]] {
         [[clang::musttail]] return run_access(wave, step);
     }
     SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+// The `locate` functions find the groups' data, if their lanes are `stride` bytes apart and it is all there.
+
+struct Lds {
+    /// No other host thread writes to it.
+    static constexpr bool kMayTear = true;
+
+    SOFTGPU_INLINE static bool locate(const Wave& wave, const Step* step, u32 stride, u32 bytes, Starts& starts) {
+        return locate_at(wave, step, step->immediate, stride, bytes, starts);
+    }
+
+    SOFTGPU_INLINE static bool locate_at(const Wave& wave, const Step* step, u32 added, u32 stride, u32 bytes,
+                                         Starts& starts) {
+        const VectorRegister& address = wave.vector[step->source[0]];
+        u32 furthest = 0;
+        for (u32 g = 0; g < kGroups; ++g) {
+            const u32 offset = address.lane[g * kGroup] + added;
+            starts[g] = wave.lds + offset;
+            furthest = std::max(furthest, offset);
+        }
+        return __builtin_reduce_or(irregularities(address, stride)) == 0 &&
+               u64{furthest} + (kGroup - 1) * stride + bytes <= wave.lds_bytes;
+    }
+};
+
+/// Only in the region that the step used last. The scattered transfer looks for another.
+template <bool kStore>
+struct Global {
+    static constexpr bool kMayTear = false;
+
+    SOFTGPU_INLINE static bool locate(const Wave& wave, const Step* step, u32 stride, u32 bytes, Starts& starts) {
+        const VectorRegister* address = &wave.vector[step->source[0]];
+        const Region& region = wave.memory->hint(step);
+        Group irregular = irregularities(*address, stride);
+        u64 base = step->immediate - region.begin;
+        if (step->source[1] == kZero) {
+            for (u32 g = 0; g < kGroups; ++g)
+                irregular |= reinterpret_cast<const Group*>(address[1].lane)[g] ^ address[1].lane[0];
+            base += u64{address[1].lane[0]} << 32;
+        } else {
+            base += wave.read_scalar<u64>(step->source[1]);
+        }
+        const u32 extent = (kGroup - 1) * stride + bytes;
+        if (__builtin_reduce_or(irregular) != 0 || region.size < extent || (kStore && !region.writable)) return false;
+        for (u32 g = 0; g < kGroups; ++g) {
+            const u32 offset = address->lane[g * kGroup];
+            // Offsets that wrap around within a group look consecutive, and are not.
+            if (base + offset > region.size - extent || offset > UINT32_MAX - (kGroup - 1) * stride) return false;
+            starts[g] = region.host + (base + offset);
+        }
+        if (!kStore && stride != 0) {
+            // The host cannot tell our steps apart, so its prefetcher misses strides that the next wave will repeat.
+            const uintptr_t advance = wave.memory->advance(step, starts[0]);
+            for (const std::byte* start : starts)
+                __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(start) + advance));
+        }
+        return true;
+    }
+};
+
+template <typename Place, u32 kBytes, bool kStore, Handler kOtherwise>
+void run_regular(Wave& wave, const Step* step) {
+    const u32* address = wave.vector[step->source[0]].lane;
+    const u32 stride = address[1] - address[0];
+    const LaneMask exec = wave.exec(step);
+    VectorRegister* registers = &wave.vector[kStore ? step->source[2] : step->destination];
+    Starts starts;
+    if (stride == kBytes && (!kStore || exec == kAllLanes) && Place::locate(wave, step, kBytes, kBytes, starts)) {
+        if constexpr (kStore) {
+            Transfer<kBytes>::store_consecutive(starts, registers);
+        } else {
+            Transfer<kBytes>::load_consecutive(starts, registers, exec);
+        }
+    } else if (!kStore && stride == 0 && Place::locate(wave, step, 0, kBytes, starts)) {
+        Transfer<kBytes>::template load_same<Place::kMayTear>(starts, registers, exec);
+    } else {
+        [[clang::musttail]] return kOtherwise(wave, step);
+    }
+    SOFTGPU_CONTINUE(wave, step + 1);
+}
+
+template <u32 kBytes, bool kStore>
+constexpr Handler kLdsTransfer = run_regular<Lds, kBytes, kStore, run_transfer<try_lds<kBytes, kStore>>>;
+template <u32 kBytes, bool kStore>
+constexpr Handler kGlobalTransfer =
+    run_regular<Global<kStore>, kBytes, kStore, run_transfer<try_global<kBytes, kStore>>>;
+
+template <u32 kBytes, bool kConsecutive>
+SOFTGPU_INLINE bool try_lds_run(Wave& wave, const Step* step, const LdsRun& run) {
+    Starts lowest;
+    if (!Lds::locate_at(wave, step, run.lowest_offset, kConsecutive ? kBytes : 0, run.bytes, lowest)) return false;
+    const LaneMask exec = wave.exec(step);
+    for (const Step& load : std::span(step, run.count)) {
+        Starts starts;
+        for (u32 g = 0; g < kGroups; ++g) starts[g] = lowest[g] + (load.immediate - run.lowest_offset);
+        if constexpr (kConsecutive) {
+            Transfer<kBytes>::load_consecutive(starts, &wave.vector[load.destination], exec);
+        } else {
+            Transfer<kBytes>::template load_same<Lds::kMayTear>(starts, &wave.vector[load.destination], exec);
+        }
+    }
+    return true;
+}
+
+/// Runs several steps that load from one address register, which it examines only once.
+template <u32 kBytes>
+void load_lds_run(Wave& wave, const Step* step) {
+    const LdsRun run = LdsRun::of(*step);
+    const u32* address = wave.vector[step->source[0]].lane;
+    const u32 stride = address[1] - address[0];
+    if (stride == 0 ? try_lds_run<kBytes, false>(wave, step, run)
+                    : stride == kBytes && try_lds_run<kBytes, true>(wave, step, run)) {
+        SOFTGPU_CONTINUE(wave, step + run.count);
+    }
+    [[clang::musttail]] return run_transfer<try_lds<kBytes, false>>(wave, step);
 }
 
 template <u32 kBytes, bool kStore>
@@ -294,16 +406,16 @@ void run_flat(Wave& wave, const Step* step) {
     const u32 first = std::countr_zero(wave.exec(step)) % kLanes;
     const u64 aperture = u64{high.lane[first]} << 32;
     const Handler handler = !uniform(high, first, wave.exec(step)) ? run_access
-                            : aperture == kSharedAperture          ? run_transfer<try_lds<kBytes, kStore>>
+                            : aperture == kSharedAperture          ? kLdsTransfer<kBytes, kStore>
                             : aperture == kPrivateAperture         ? run_transfer<try_scratch<kBytes, kStore>>
-                                                                   : run_transfer<try_global<kBytes, kStore>>;
+                                                                   : kGlobalTransfer<kBytes, kStore>;
     [[clang::musttail]] return handler(wave, step);
 }
 
 template <u32 kBytes, bool kStore>
 void add_spaces(OperationTable& table, const char* suffix) {
-    table.add("global #", suffix, run_transfer<try_global<kBytes, kStore>>);
-    table.add("lds #", suffix, run_transfer<try_lds<kBytes, kStore>>);
+    table.add("global #", suffix, kGlobalTransfer<kBytes, kStore>);
+    table.add("lds #", suffix, kLdsTransfer<kBytes, kStore>);
     table.add("scratch #", suffix, run_transfer<try_scratch<kBytes, kStore>>);
     table.add("flat #", suffix, run_flat<kBytes, kStore>);
 }
@@ -317,7 +429,9 @@ void add_size(OperationTable& table, const char* load, const char* store) {
 }  // namespace
 
 void add_transfers(OperationTable& table) {
-    table.add("lds load pair", "", load_lds_pair);
+    table.add("lds load 4 run", "", load_lds_run<4>);
+    table.add("lds load 8 run", "", load_lds_run<8>);
+    table.add("lds load 16 run", "", load_lds_run<16>);
     table.add("lds add", "", run_transfer<try_lds_atomic<true>>);
     table.add("lds atomic", "", run_transfer<try_lds_atomic<false>>);
 

@@ -47,6 +47,7 @@ Value change_sign(Builder& builder, Value value, Type type, bool absolute, bool 
 const Operation& choose_form(const Builder& builder, std::string_view name, const Output& output) {
     // Integer instructions that have no clamped form ignore the modifier.
     const Operation* form = output.clamp ? builder.find(concat(name, " clamp")) : nullptr;
+    if (!form && output.flag_destination == kDiscard) form = builder.find(concat(name, " flagless"));
     if (!form && builder.mode().flushes_inputs(true) && builder.mode().flushes_outputs(true)) {
         form = builder.find(concat(name, " flushing"));
     }

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "softgpu/executor/translate/fusion.h"
 #include "support/text.h"
 
 namespace zluda::softgpu {
@@ -55,6 +56,11 @@ void Builder::replace_with_fault(WaveFault fault) {
     fault.address = instruction_address_;
     emit(raise_fault).detail = keep(std::make_shared<WaveFault>(std::move(fault)));
     ended_ = true;
+}
+
+Block Builder::finish() {
+    fuse(block_.steps, operations_);
+    return std::move(block_);
 }
 
 const Operation& Builder::operation(std::string_view name) const {

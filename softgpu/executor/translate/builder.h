@@ -35,7 +35,7 @@ public:
     /// Drops the steps of the current instruction; reaching it will raise `fault`. Ends the block.
     void replace_with_fault(WaveFault fault);
     bool ended() const { return ended_; }
-    Block finish() { return std::move(block_); }
+    Block finish();
 
     const Options& options() const { return options_; }
     Context& context() { return context_; }

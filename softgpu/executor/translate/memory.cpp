@@ -145,8 +145,6 @@ void translate_lds_pair(Builder& builder, const Instruction& instruction, bool r
         return Address{Space::lds, sources.at(0), {}, instruction.value(n == 0 ? "offset0" : "offset1") * stride};
     };
     if (loads) {
-        if (type.bytes == 4 && may_take_fast_paths(builder))
-            builder.emit(builder.handler("lds load pair"), {sources.at(0)});
         for (const u32 n : {u32{overlaps}, u32{!overlaps}})
             emit_load(builder, address(n), type, destination + n * type.dwords());
         return;

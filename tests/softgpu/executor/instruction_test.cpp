@@ -205,6 +205,56 @@ TEST(Instructions, AllBuildsAgree) {
     }
 }
 
+/// Addresses in v1: the lanes of each eight are mostly a regular stride apart, and some lie near the end of `size`.
+Registers random_access(std::mt19937& random, uint32_t bytes, uint32_t size) {
+    Registers registers{.exec = random() % 3 ? ~0U : uint32_t(random())};
+    for (uint32_t index = 8; index < 32; ++index) std::ranges::generate(registers.v[index], std::ref(random));
+    const uint32_t stride = std::array{0U, bytes, bytes, 3 * bytes}[random() % 4];
+    for (uint32_t lane = 0, start = 0; lane < 32; ++lane) {
+        if (lane % 8 == 0) start = random() % (size - 7 * stride);
+        registers.v[1][lane] = start + lane % 8 * stride;
+    }
+    if (random() % 4 == 0) registers.v[1][random() % 32] = random() % size;
+    return registers;
+}
+
+TEST(Instructions, FastTransfersAgreeWithThoseOfOneLaneAtATime) {
+    // The first pass is at address 0, since a step is fast only in the allocation that it used last.
+    const auto twice = [](const std::string& code) {
+        return concat("s_mov_b32 s0, 0\n 1: v_mul_lo_u32 v0, v1, s0\n v_mad_u64_u32 v[2:3], null, v0, 1, s[20:21]\n",
+                      code, "\n s_add_u32 s0, s0, 1\n s_cmp_lt_u32 s0, 2\n s_cbranch_scc1 1b\n");
+    };
+    const std::string fill_lds =
+        "s_mov_b32 s1, exec_lo\n s_mov_b32 exec_lo, -1\n v_mbcnt_lo_u32_b32 v4, -1, 0\n"
+        "v_lshlrev_b32 v4, 4, v4\n ds_store_b128 v4, v[28:31]\n s_mov_b32 exec_lo, s1\n";
+    std::vector<std::string> snippets;
+    constexpr std::array kSizes{1U, 2U, 4U, 8U, 12U, 16U};
+    for (const uint32_t bytes : kSizes) {
+        const auto data = [&](uint32_t first) { return concat("v[", first, ":", first + (bytes - 1) / 4, "]"); };
+        const std::string load = concat(bytes < 4 ? "_load_u" : "_load_b", 8 * bytes, " ");
+        const std::string store = concat("_store_b", 8 * bytes, " ");
+        snippets.push_back(twice(concat("global", load, data(8), ", v0, s[20:21]\n global", store, "v[2:3], ", data(12),
+                                        ", off\n flat", load, data(16), ", v[2:3]")));
+        snippets.push_back(concat(fill_lds, "ds", load, data(8), ", v1 offset:4\n ds", load, data(12), ", v1\n ds",
+                                  store, "v1, ", data(16), "\n ds", load, data(0), ", v1\n ds", load, data(20),
+                                  ", v1 offset:1"));
+    }
+    const std::string elf = assemble_snippets(snippets);
+    SnippetGpu slow(elf, {.check_lds_reads = true});
+    for (const std::string& build : usable_builds()) {
+        SnippetGpu fast(elf, {.host_instructions = build});
+        std::mt19937 random(4);
+        for (uint32_t round = 0; round < 3000; ++round) {
+            const size_t number = round % snippets.size();
+            Registers expected = random_access(random, kSizes[number / 2], number % 2 ? 512 : 1024);
+            Registers found = expected;
+            const bool faults = slow.run(number, expected).has_value();
+            ASSERT_EQ(fast.run(number, found).has_value(), faults) << build << ", round " << round;
+            ASSERT_TRUE(faults || found.v == expected.v) << build << ", round " << round << "\n" << snippets[number];
+        }
+    }
+}
+
 /// Of a finite f16; 0x7c00 gives 65536.
 long double half_value(uint32_t bits) {
     const uint32_t exponent = bits >> 10 & 31;
