@@ -29,6 +29,7 @@ struct Product {
     Activation activation = Activation::none;
     Matrix bias;               ///< Optional.
     Matrix before_activation;  ///< An optional second result.
+    bool is_plain = false;     ///< Set by multiply(): the result may be written four rows at a time.
 };
 
 /// The part of d that one block computes.

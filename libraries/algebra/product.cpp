@@ -26,6 +26,16 @@ bool is_better_transposed(const Product& problem) {
     return problem.size.rows <= kThinColumns || !problem.d.is_column_major();
 }
 
+bool is_plain(const Product& problem) {
+    const auto is_like_d = [&](const Matrix& matrix) {
+        return matrix.data == nullptr ||
+               (matrix.type == problem.d.type && matrix.row_step == 1 && !matrix.is_conjugated);
+    };
+    return problem.size.rows % 4 == 0 && problem.written == Part::whole && !problem.is_hermitian &&
+           problem.activation == Activation::none && problem.before_activation.data == nullptr &&
+           is_like_d(problem.c) && is_like_d(problem.d) && is_like_d(problem.bias);
+}
+
 void launch_tiles(const std::string& kernel, Tile tile, const Product& problem, CUstream stream) {
     const Size& size = problem.size;
     const int64_t blocks = divide_up(size.rows, tile.rows) * divide_up(size.columns, tile.columns) * size.batch;
@@ -37,6 +47,7 @@ void launch_tiles(const std::string& kernel, Tile tile, const Product& problem, 
 void multiply(Product problem, CUstream stream) {
     if (problem.size.is_empty()) return;
     if (is_better_transposed(problem)) transpose(problem);
+    problem.is_plain = is_plain(problem);
 
     const cudaDataType input = problem.a.type;
     const bool is_thin = input != CUDA_R_8I && problem.size.columns <= kThinColumns;

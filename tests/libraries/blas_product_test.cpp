@@ -115,6 +115,24 @@ TEST_F(BlasTest, GemmOfSixteenBitFloats) {
     }
 }
 
+// Lines that are aligned are read, and results written, many elements at a time.
+TEST_F(BlasTest, GemmOfAlignedMatrices) {
+    for (const cudaDataType type : {CUDA_R_16F, CUDA_R_16BF, CUDA_R_32F, CUDA_R_64F, CUDA_C_32F}) {
+        const bool is_narrow = type == CUDA_R_16F || type == CUDA_R_16BF;
+        for (int round = 0; round < 6; ++round) {
+            const cublasOperation_t op_a = kOperations[round % 3], op_b = kOperations[round / 2];
+            const int m = 72, n = 88, k = 72;
+            Array a(type, stored(op_a, {m, k, 1, 8})), b(type, stored(op_b, {k, n, 1, 8})), c(type, {m, n, 1, 8});
+            Scalar alpha(is_narrow ? CUDA_R_32F : type, 0.5), beta(is_narrow ? CUDA_R_32F : type, round % 2 * -2);
+            OK(cublasGemmEx(handle, op_a, op_b, m, n, k, alpha.pointer(), a.pointer(), type, a.ld, b.pointer(), type,
+                            b.ld, beta.pointer(), c.pointer(), type, c.ld,
+                            type == CUDA_R_64F ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+            c.assign(product(k, alpha.value(), a.under(op_a), b.under(op_b), beta.value(), c.under()));
+            EXPECT_TRUE(c.matches()) << "type " << type << ", round " << round;
+        }
+    }
+}
+
 TEST_F(BlasTest, GemmOfBytesIsExact) {
     for (const cudaDataType output : {CUDA_R_32I, CUDA_R_32F}) {
         // NVIDIA wants multiples of 4.

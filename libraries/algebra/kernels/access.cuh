@@ -1,6 +1,8 @@
 // How kernels reach their operands.
 #pragma once
 
+#include <algorithm>
+
 #include "libraries/algebra/kernels/numbers.cuh"
 #include "libraries/algebra/problems.h"
 
@@ -14,10 +16,51 @@ struct Place {
 };
 
 __device__ inline Place place_of_block(const Size& size, Tile tile) {
-    const unsigned down = (size.rows + tile.rows - 1) / tile.rows;
-    const unsigned across = (size.columns + tile.columns - 1) / tile.columns;
+    const unsigned down = uint64_t(size.rows + tile.rows - 1) / tile.rows;
+    const unsigned across = uint64_t(size.columns + tile.columns - 1) / tile.columns;
     return {int64_t{blockIdx.x % down} * tile.rows, int64_t{blockIdx.x / down % across} * tile.columns,
             blockIdx.x / down / across};
+}
+
+/// How many elements the widest access moves.
+template <typename T>
+constexpr int kPackSize = sizeof(uint4) / sizeof(T);
+
+/// Neighbouring elements, moved with as few accesses as there can be.
+template <typename T, int kCount>
+struct Group {
+    T values[kCount];
+
+    __device__ static Group at(const T& first) {
+        const Words words = reinterpret_cast<const Words&>(first);
+        Group group;
+        memcpy(&group, &words, sizeof words);
+        return group;
+    }
+
+    __device__ void put(T& first) const {
+        Words words;
+        memcpy(&words, this, sizeof words);
+        reinterpret_cast<Words&>(first) = words;
+    }
+
+private:
+    struct alignas(std::min(sizeof values, sizeof(uint4))) Words {
+        uint32_t words[sizeof values / sizeof(uint32_t)];
+    };
+};
+
+/// Whether a group of `count` elements may start at `first`, and at every `step` elements from there.
+template <typename T>
+__device__ bool is_aligned(const T* first, int64_t step, int count) {
+    return (reinterpret_cast<uint64_t>(first) | step * sizeof(T)) % std::min(count * sizeof(T), sizeof(uint4)) == 0;
+}
+
+/// Tells the compiler which address space a pointer is in.
+template <typename T>
+__device__ T* in_global(T* pointer) {
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
 }
 
 /// One matrix of a batch, whose elements are of type T.
@@ -32,8 +75,7 @@ struct View {
         : row_step(matrix.row_step), column_step(matrix.column_step), is_conjugated(matrix.is_conjugated) {
         origin = matrix.is_pointer_array ? static_cast<T**>(matrix.data)[batch]
                                          : static_cast<T*>(matrix.data) + batch * matrix.batch_step;
-        __builtin_assume(__isGlobal(origin));
-        origin += matrix.offset;
+        origin = in_global(origin) + matrix.offset;
     }
 
     __device__ T& at(int64_t row, int64_t column) const { return origin[row * row_step + column * column_step]; }

@@ -44,12 +44,13 @@ public:
         store(problem_.d, batch, row, column, is_real ? T(real_part(value)) : value);
     }
 
-    /// Writes a tile from shared memory. That keeps this code in one small loop, and the stores side by side.
+    /// Writes a tile from shared memory. That keeps this code small, and the stores side by side.
     template <typename Sum, int kColumns, int kRows>
     __device__ void write(const Sum (&sums)[kColumns][kRows]) const {
+        const int columns = min(problem_.size.columns - place_.column, int64_t{kColumns});
+        if (problem_.is_plain && write_in_fours(sums, columns)) return;
         const int row = threadIdx.x % kRows;
         if (place_.row + row >= problem_.size.rows) return;
-        const int columns = min(problem_.size.columns - place_.column, int64_t{kColumns});
 #pragma unroll 1
         for (int column = threadIdx.x / kRows; column < columns; column += kBlockThreads / kRows) {
             write(place_.row + row, place_.column + column, T(sums[column][row]));
@@ -57,6 +58,61 @@ public:
     }
 
 private:
+    /// Returns false, having done nothing, if an operand does not allow it.
+    template <typename Sums>
+    __device__ bool write_in_fours(const Sums& sums, int columns) const {
+        if constexpr (std::is_same_v<T, f32>) {
+            if (problem_.d.type == CUDA_R_16F) return write_in_fours_as<f16>(sums, columns);
+            if (problem_.d.type == CUDA_R_16BF) return write_in_fours_as<bf16>(sums, columns);
+            if (problem_.d.type == CUDA_R_8I) return false;
+        }
+        return write_in_fours_as<T>(sums, columns);
+    }
+
+    template <typename Stored, typename Sum, int kColumns, int kRows>
+    __device__ bool write_in_fours_as(const Sum (&sums)[kColumns][kRows], int columns) const {
+        using Four = Group<Stored, 4>;
+        constexpr int kColumnStep = kBlockThreads / (kRows / 4);
+        const int row = threadIdx.x % (kRows / 4) * 4;
+        const int first_column = threadIdx.x / (kRows / 4);
+        bool are_aligned = true;
+        const auto start = [&](const Matrix& matrix) {
+            const View<Stored> view(matrix, place_.batch);
+            are_aligned &= is_aligned(view.origin, view.column_step, 4);
+            return view.origin + place_.row + row + (place_.column + first_column) * view.column_step;
+        };
+        const bool has_c = beta_ != T(0);
+        const bool has_bias = problem_.bias.data != nullptr;
+        const Stored* c = has_c ? start(problem_.c) : nullptr;
+        const Stored* bias = has_bias ? start(problem_.bias) : nullptr;
+        Stored* d = start(problem_.d);
+        if (!are_aligned) return false;
+        if (place_.row + row >= problem_.size.rows) return true;
+
+        const auto write_column = [&](int column, bool adds_c, bool adds_bias) {
+            const auto products = Group<Sum, 4>::at(sums[column][row]);
+            T values[4];
+            for (int i = 0; i < 4; ++i) values[i] = alpha_ * T(products.values[i]);
+            const auto add = [&](T factor, const Stored*& source, const Matrix& matrix) {
+                const Four four = Four::at(*in_global(source));
+                for (int i = 0; i < 4; ++i) values[i] = values[i] + factor * T(four.values[i]);
+                source += kColumnStep * matrix.column_step;
+            };
+            if (adds_c) add(beta_, c, problem_.c);
+            if (adds_bias) add(T(1), bias, problem_.bias);
+            Four{Stored(values[0]), Stored(values[1]), Stored(values[2]), Stored(values[3])}.put(*in_global(d));
+            d += kColumnStep * problem_.d.column_step;
+        };
+        if (columns == kColumns && !has_c && !has_bias) {
+#pragma unroll
+            for (int i = 0; i < kColumns; i += kColumnStep) write_column(first_column + i, false, false);
+        } else {
+#pragma unroll 1
+            for (int i = first_column; i < columns; i += kColumnStep) write_column(i, has_c, has_bias);
+        }
+        return true;
+    }
+
     __device__ bool is_written(int64_t row, int64_t column) const {
         return problem_.written == Part::whole || (problem_.written == Part::lower ? row >= column : row <= column);
     }

@@ -7,11 +7,6 @@
 namespace zluda::libraries::algebra {
 namespace {
 
-template <typename T>
-struct alignas(16) Four {
-    T values[4];
-};
-
 /// A warp has 16 columns of the tile. A thread keeps 4 of them in registers, with one or two groups of 4 rows.
 template <typename T>
 __device__ void multiply_tiles(const Product& problem) {
@@ -19,11 +14,12 @@ __device__ void multiply_tiles(const Product& problem) {
     constexpr int kDepth = 16;
     constexpr int kGroupDistance = 32;
     constexpr int kGroups = kTile.rows / kGroupDistance;
-    constexpr int kPadding = 4;  // Spreads the stores of one line over the banks.
-    __shared__ alignas(16) union {
+    using Left = Panel<T, kTile.rows, kDepth, Along::lines>;
+    using Right = Panel<T, kTile.columns, kDepth, Along::lines>;
+    __shared__ union {
         struct {
-            T a[kDepth][kTile.rows + kPadding];
-            T b[kDepth][kTile.columns + kPadding];
+            Left a;
+            Right b;
         } panels;
         T sums[kTile.columns][kTile.rows];
     } shared;
@@ -32,26 +28,24 @@ __device__ void multiply_tiles(const Product& problem) {
     const Epilogue<T> epilogue(problem, place);
     const int row = threadIdx.x % 8 * 4;
     const int column = threadIdx.x / 8 * 4;
-    T sums[4][kGroups][4] = {};
+    Group<T, 4> sums[4][kGroups] = {};
     if (const int64_t depth = epilogue.depth(kTile)) {
-        const PanelReader<T, kTile.rows, kDepth> a(problem.a, place.batch, place.row, problem.size.rows);
-        const PanelReader<T, kTile.columns, kDepth> b(problem.b.transposed(), place.batch, place.column,
-                                                      problem.size.columns);
+        const PanelReader<Left> a(shared.panels.a, problem.a, place.batch, place.row, problem.size.rows);
+        const PanelReader<Right> b(shared.panels.b, problem.b.transposed(), place.batch, place.column,
+                                   problem.size.columns);
         for (int64_t first_k = 0; first_k < depth; first_k += kDepth) {
-            a.read(first_k, depth, [&](int line, int k, T value) { shared.panels.a[k][line] = value; });
-            b.read(first_k, depth, [&](int line, int k, T value) { shared.panels.b[k][line] = value; });
+            a.read(first_k, depth);
+            b.read(first_k, depth);
             __syncthreads();
             if (place.column + column < problem.size.columns) {
 #pragma unroll 4
                 for (int k = 0; k < kDepth; ++k) {
-                    const auto right = reinterpret_cast<const Four<T>&>(shared.panels.b[k][column]);
+                    const auto right = Group<T, 4>::at(shared.panels.b.at(column, k));
                     for (int g = 0; g < kGroups; ++g) {
-                        const auto left =
-                            reinterpret_cast<const Four<T>&>(shared.panels.a[k][g * kGroupDistance + row]);
+                        const auto left = Group<T, 4>::at(shared.panels.a.at(g * kGroupDistance + row, k));
                         for (int j = 0; j < 4; ++j) {
-                            for (int i = 0; i < 4; ++i) {
-                                sums[j][g][i] = multiply_add(left.values[i], right.values[j], sums[j][g][i]);
-                            }
+                            T* sum = sums[j][g].values;
+                            for (int i = 0; i < 4; ++i) sum[i] = multiply_add(left.values[i], right.values[j], sum[i]);
                         }
                     }
                 }
@@ -60,9 +54,7 @@ __device__ void multiply_tiles(const Product& problem) {
         }
     }
     for (int j = 0; j < 4; ++j) {
-        for (int g = 0; g < kGroups; ++g) {
-            for (int i = 0; i < 4; ++i) shared.sums[column + j][g * kGroupDistance + row + i] = sums[j][g][i];
-        }
+        for (int g = 0; g < kGroups; ++g) sums[j][g].put(shared.sums[column + j][g * kGroupDistance + row]);
     }
     __syncthreads();
     epilogue.write(shared.sums);
@@ -71,70 +63,73 @@ __device__ void multiply_tiles(const Product& problem) {
 /// The one shape of wmma that is a single instruction on AMD's matrix unit.
 constexpr int kFragment = 16;
 
-/// Each fragment is contiguous, with k running fastest: the layout that is loaded without shuffling.
-template <typename In, int kDepth>
-using FragmentPanel = In[kDepth / kFragment][kMatrixUnitTile.rows][kFragment];
+template <typename Use, typename T, typename Layout = void>
+using Fragment = nvcuda::wmma::fragment<Use, kFragment, kFragment, kFragment, T, Layout>;
 
-template <typename In, int kLines, int kDepth>
-__device__ void fill(FragmentPanel<In, kDepth>& panel, const PanelReader<In, kLines, kDepth>& reader, int64_t first_k,
-                     int64_t depth) {
-    const auto put = [&]<typename Value>(unsigned line, unsigned k, Value value) {
-        reinterpret_cast<Value&>(panel[k / kFragment][line][k % kFragment]) = value;
-    };
-    if (reader.is_packed(first_k, depth)) {
-        reader.read_packed(first_k, put);
-    } else {
-        reader.read(first_k, depth, put);
-    }
-}
-
-/// A warp has 16 rows of the tile, and skips the fragments that lie past the last column.
+/// A warp has a quarter of the tile: 2 by 2 fragments. They are transposed, so that neighbouring lanes hold
+/// neighbouring rows.
 template <typename In, typename Sum, typename T>
 __device__ void multiply_fragments(const Product& problem) {
-    using namespace nvcuda;
+    using namespace nvcuda::wmma;
     constexpr Tile kTile = kMatrixUnitTile;
-    constexpr int kDepth = 32;
-    constexpr int kAcross = kTile.columns / kFragment;
-    __shared__ alignas(32) union {
+    constexpr int kDepth = 4 * kPackSize<In>;
+    using Lines = Panel<In, kTile.rows, kDepth, Along::k>;
+    __shared__ union {
         struct {
-            FragmentPanel<In, kDepth> a;
-            FragmentPanel<In, kDepth> b;
+            Lines a;
+            Lines b;
         } panels;
         Sum sums[kTile.columns][kTile.rows];
     } shared;
 
     const Place place = place_of_block(problem.size, kTile);
     const Epilogue<T> epilogue(problem, place);
-    const int row = threadIdx.x / kWarpThreads * kFragment;
-    const int columns = min(problem.size.columns - place.column, int64_t{kTile.columns});
-    wmma::fragment<wmma::accumulator, kFragment, kFragment, kFragment, Sum> sums[kAcross];
-    for (auto& each : sums) wmma::fill_fragment(each, 0);
-    if (const int64_t depth = epilogue.depth(kTile)) {
-        const PanelReader<In, kTile.rows, kDepth> a(problem.a, place.batch, place.row, problem.size.rows);
-        const PanelReader<In, kTile.columns, kDepth> b(problem.b.transposed(), place.batch, place.column,
-                                                       problem.size.columns);
-        for (int64_t first_k = 0; first_k < depth; first_k += kDepth) {
-            fill(shared.panels.a, a, first_k, depth);
-            fill(shared.panels.b, b, first_k, depth);
-            __syncthreads();
+    const int row = threadIdx.x / kWarpThreads % 2 * 2 * kFragment;
+    const int column = threadIdx.x / kWarpThreads / 2 * 2 * kFragment;
+    Fragment<accumulator, Sum> sums[2][2];
+    for (int i = 0; i < 4; ++i) fill_fragment(sums[i / 2][i % 2], 0);
+    const auto multiply_panels = [&] {
 #pragma unroll
-            for (int step = 0; step < kDepth / kFragment; ++step) {
-                wmma::fragment<wmma::matrix_a, kFragment, kFragment, kFragment, In, wmma::row_major> left;
-                wmma::load_matrix_sync(left, shared.panels.a[step][row], kFragment);
-#pragma unroll
-                for (int j = 0; j < kAcross; ++j) {
-                    if (j * kFragment >= columns) break;
-                    wmma::fragment<wmma::matrix_b, kFragment, kFragment, kFragment, In, wmma::col_major> right;
-                    wmma::load_matrix_sync(right, shared.panels.b[step][j * kFragment], kFragment);
-                    wmma::mma_sync(sums[j], left, right, sums[j]);
-                }
+        for (int k = 0; k < kDepth; k += kFragment) {
+            Fragment<matrix_a, In, row_major> columns[2];
+            Fragment<matrix_b, In, col_major> rows[2];
+            for (int i = 0; i < 2; ++i) {
+                load_matrix_sync(columns[i], &shared.panels.b.at(column + i * kFragment, k), Lines::kPitch);
+                load_matrix_sync(rows[i], &shared.panels.a.at(row + i * kFragment, k), Lines::kPitch);
             }
+            for (int j = 0; j < 2; ++j) {
+                for (int i = 0; i < 2; ++i) mma_sync(sums[j][i], columns[j], rows[i], sums[j][i]);
+            }
+        }
+    };
+    if (const int64_t depth = epilogue.depth(kTile)) {
+        const PanelReader<Lines> a(shared.panels.a, problem.a, place.batch, place.row, problem.size.rows);
+        const PanelReader<Lines> b(shared.panels.b, problem.b.transposed(), place.batch, place.column,
+                                   problem.size.columns);
+        int64_t first_k = 0;
+        // The layout of a neural network's weights and inputs has a loop without choices.
+        if (a.packing() == Along::k && b.packing() == Along::k) {
+#pragma unroll 1
+            for (const int64_t end = depth & -kDepth; first_k != end; first_k += kDepth) {
+                a.template read_packs<Along::k>(first_k);
+                b.template read_packs<Along::k>(first_k);
+                __syncthreads();
+                multiply_panels();
+                __syncthreads();
+            }
+        }
+        for (; first_k < depth; first_k += kDepth) {
+            a.read(first_k, depth);
+            b.read(first_k, depth);
+            __syncthreads();
+            multiply_panels();
             __syncthreads();
         }
     }
 #pragma unroll
-    for (int j = 0; j < kAcross; ++j) {
-        wmma::store_matrix_sync(&shared.sums[j * kFragment][row], sums[j], kTile.rows, wmma::mem_col_major);
+    for (int i = 0; i < 4; ++i) {
+        store_matrix_sync(&shared.sums[column + i / 2 * kFragment][row + i % 2 * kFragment], sums[i / 2][i % 2],
+                          kTile.rows, mem_row_major);
     }
     __syncthreads();
     epilogue.write(shared.sums);
