@@ -4,9 +4,11 @@ add_subdirectory(device)
 
 add_library(compiler STATIC
   compile.cpp
+  backend/cheaper_forms.cpp
   backend/code_object.cpp
-  backend/machine.cpp
   backend/llvm_errata.cpp
+  backend/machine.cpp
+  backend/pipeline.cpp
   ir/builder.cpp
   ir/value.cpp
   lower/calling_convention.cpp
@@ -28,7 +30,8 @@ add_library(compiler STATIC
   lower/instructions/mbarrier.cpp
   lower/instructions/memory.cpp
   lower/instructions/mma.cpp
-  lower/instructions/texture.cpp lower/instructions/video.cpp
+  lower/instructions/texture.cpp
+  lower/instructions/video.cpp
   lower/instructions/warp.cpp
   lower/instructions/wmma.cpp
   lower/line_table.cpp
@@ -49,10 +52,12 @@ add_library(compiler STATIC
   passes/divergence.cpp
   passes/fault_watch.cpp
   passes/freeze_conditions.cpp
+  passes/lane_patterns.cpp
   passes/lane_scheduler.cpp
   passes/lane_waits.cpp
   passes/limit_fusion.cpp
   passes/optimizer.cpp
+  passes/private_arrays.cpp
   passes/recover_pointers.cpp
   passes/reserved_shared.cpp
   passes/saved_values.cpp

@@ -10,6 +10,7 @@
 #include "compiler/passes/atomics.h"
 #include "compiler/passes/device_library.h"
 #include "compiler/passes/fault_watch.h"
+#include "compiler/passes/lane_patterns.h"
 #include "compiler/passes/lane_scheduler.h"
 #include "compiler/passes/optimizer.h"
 #include "compiler/passes/reserved_shared.h"
@@ -58,6 +59,7 @@ Compiled compile(const Request& request) {
     const auto status = std::ranges::find(imports, Import::Kind::status, &Import::kind);
     if (status != imports.end()) end_waits_on_fault(*module, status - imports.begin());
     const bool has_global_atomics = mark_atomics(*module, options.host_atomics);
+    for (llvm::Function& function : *module) use_lane_patterns(function, target);
     optimize(*module, machine, Stage::annotate);
     for (KernelTraits& kernel : kernels) {
         kernel.has_global_atomics = has_global_atomics;
@@ -65,7 +67,7 @@ Compiled compile(const Request& request) {
         kernel.reserved_shared_bytes = reserved_shared_bytes(*module->getFunction(kernel.name));
     }
 
-    Compiled compiled{emit(*module, machine, options.output), std::move(kernels), std::move(imports)};
+    Compiled compiled{emit(*module, target, options.output), std::move(kernels), std::move(imports)};
     if (options.output != Output::code_object) return compiled;
     compiled.image = link_code_object(compiled.image);
     read_resources(compiled.image, compiled.kernels);

@@ -81,9 +81,23 @@ bool spell_out_lone_carry(llvm::Instruction& instruction) {
     return true;
 }
 
+/// Where the stack is reached by buffer instructions, its pointer counts the bytes of all lanes. A dynamic alloca gives
+/// that number as the lane's address.
+bool unscale_stack_address(llvm::Instruction& instruction, const Target& target) {
+    auto* room = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    const bool uses_buffers = target.family == Family::rdna2 || target.processor == "gfx90a";
+    if (room == nullptr || room->isStaticAlloca() || !uses_buffers) return false;
+    llvm::IRBuilder<> builder(room->getNextNode());
+    llvm::Value* scaled = builder.CreatePtrToInt(room, builder.getInt32Ty());
+    llvm::Value* address =
+        builder.CreateIntToPtr(builder.CreateLShr(scaled, llvm::Log2_32(target.wave_size())), room->getType());
+    room->replaceUsesWithIf(address, [&](const llvm::Use& use) { return use.getUser() != scaled; });
+    return true;
+}
+
 class Cures : public llvm::FunctionPass {
 public:
-    Cures() : FunctionPass(identity_) {}
+    explicit Cures(const Target& target) : FunctionPass(identity_), target_(target) {}
 
     void getAnalysisUsage(llvm::AnalysisUsage& usage) const override {
         usage.addRequired<llvm::TargetTransformInfoWrapperPass>();
@@ -93,7 +107,8 @@ public:
         const llvm::TargetTransformInfo& costs = getAnalysis<llvm::TargetTransformInfoWrapperPass>().getTTI(function);
         bool changed = false;
         for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-            changed |= mask_unordered_lanes(instruction) || spell_out_lone_carry(instruction);
+            changed |= mask_unordered_lanes(instruction) || spell_out_lone_carry(instruction) ||
+                       unscale_stack_address(instruction, target_);
         }
         for (llvm::BasicBlock& block : function) changed |= separate_free_values(block, costs);
         return changed;
@@ -101,14 +116,11 @@ public:
 
 private:
     static inline char identity_ = 0;
+    const Target& target_;
 };
 
 }  // namespace
 
-void GuardedPassManager::add(llvm::Pass* pass) {
-    // No earlier, since the back end's own passes create these patterns too.
-    if (pass->getPassName() == "Structurize control flow") PassManager::add(new Cures);
-    PassManager::add(pass);
-}
+llvm::Pass* new_cures(const Target& target) { return new Cures(target); }
 
 }  // namespace zluda::compiler

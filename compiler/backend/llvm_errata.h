@@ -1,14 +1,15 @@
-// Miscompilations in the AMDGPU back end of LLVM 22, and how they are avoided. tests/fuzz found them.
+// Miscompilations in the AMDGPU back end of LLVM 22, and how they are avoided. tests/fuzz found most.
 #pragma once
 
-#include <llvm/IR/LegacyPassManager.h>
+#include "compiler/target/target.h"
+
+namespace llvm {
+class Pass;
+}
 
 namespace zluda::compiler {
 
-/// A pass manager for the back end that slips in the cures, right before the structurizer.
-class GuardedPassManager : public llvm::legacy::PassManager {
-public:
-    void add(llvm::Pass* pass) override;
-};
+/// Belongs right before the structurizer.
+llvm::Pass* new_cures(const Target& target);
 
 }  // namespace zluda::compiler

@@ -10,7 +10,7 @@
 
 #include <map>
 
-#include "compiler/backend/llvm_errata.h"
+#include "compiler/backend/pipeline.h"
 
 namespace zluda::compiler {
 namespace {
@@ -47,7 +47,7 @@ llvm::TargetMachine& machine_for(const Target& target) {
     std::unique_ptr<llvm::TargetMachine>& machine = machines[target.processor + target.features];
     if (machine == nullptr) {
         machine.reset(backend.createTargetMachine(triple, target.processor, target.features, {}, llvm::Reloc::PIC_,
-                                                  std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+                                                  std::nullopt, llvm::CodeGenOptLevel::Default));
     }
     return *machine;
 }
@@ -78,7 +78,7 @@ void verify(const llvm::Module& module) {
     }
 }
 
-std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output output) {
+std::string emit(llvm::Module& module, const Target& target, Output output) {
     llvm::SmallString<0> bytes;
     llvm::raw_svector_ostream stream(bytes);
     if (output == Output::llvm_ir) {
@@ -87,8 +87,8 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output outp
     }
     std::string errors;
     module.getContext().setDiagnosticHandlerCallBack(collect_error, &errors, /*RespectFilters=*/true);
-    GuardedPassManager passes;
-    machine.addPassesToEmitFile(
+    BackEndPasses passes(target);
+    machine_for(target).addPassesToEmitFile(
         passes, stream, nullptr,
         output == Output::assembly ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile);
     passes.run(module);

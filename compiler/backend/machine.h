@@ -27,6 +27,6 @@ void set_function_modes(llvm::Module& module, const Target& target, bool flush_s
 void verify(const llvm::Module& module);
 
 /// A relocatable ELF file for Output::code_object, else text. Throws CompileError.
-std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output output);
+std::string emit(llvm::Module& module, const Target& target, Output output);
 
 }  // namespace zluda::compiler

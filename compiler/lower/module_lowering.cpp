@@ -148,8 +148,10 @@ llvm::GlobalVariable& ModuleLowering::shared_variable(const ptx::Variable& decla
             is_dynamic ? nullptr : llvm::UndefValue::get(type), concat("shared.", variable.name), nullptr,
             llvm::GlobalValue::NotThreadLocal, static_cast<unsigned>(ir::Space::shared));
     }
-    // Programs cast the dynamic array to any type, whatever alignment they declared.
-    const llvm::Align wanted(std::max(variable.alignment(), is_dynamic ? 16U : 1U));
+    // Programs cast the dynamic array to any type, whatever alignment they declared. LLVM aligns the others this well
+    // in the end, and can make wide accesses of narrow ones if it knows so from the start.
+    const uint64_t natural = is_dynamic ? 16 : std::min<uint64_t>(llvm::PowerOf2Ceil(variable.size()), 16);
+    const llvm::Align wanted(std::max<uint64_t>(variable.alignment(), natural));
     global->setAlignment(std::max(global->getAlign().valueOrOne(), wanted));
     return *global;
 }

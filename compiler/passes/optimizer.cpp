@@ -6,6 +6,7 @@
 
 #include "compiler/passes/freeze_conditions.h"
 #include "compiler/passes/limit_fusion.h"
+#include "compiler/passes/private_arrays.h"
 #include "compiler/passes/recover_pointers.h"
 
 namespace zluda::compiler {
@@ -20,7 +21,7 @@ constexpr const char* kPipelines[] = {
 
     "always-inline,function(sroa<preserve-cfg>,early-cse,infer-address-spaces,instcombine<no-verify-fixpoint>)",
 
-    "globaldce,amdgpu-attributor",
+    "globaldce,function(infer-alignment,index-private-arrays),amdgpu-attributor",
 };
 
 /// One of our own, none of which changes the control flow.
@@ -36,6 +37,7 @@ struct OwnPass : llvm::PassInfoMixin<OwnPass> {
 
 constexpr OwnPass kOwnPasses[] = {
     {.label = "freeze-conditions", .transform = freeze_conditions},
+    {.label = "index-private-arrays", .transform = index_private_arrays},
     {.label = "limit-fusion", .transform = limit_fusion},
     {.label = "recover-pointers", .transform = recover_pointers},
 };

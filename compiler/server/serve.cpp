@@ -1,12 +1,15 @@
 #include "compiler/server/serve.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 
 #include "compiler/client/channel.h"
@@ -32,6 +35,19 @@ std::string answer(Compile compile, std::string_view question) {
     }
 }
 
+/// LLVM takes and frees the same few megabytes for every kernel. Given back to Linux, they would cost a quarter of a
+/// small kernel's time in page faults; so would the first use of them, in small pages.
+void keep_memory() {
+    constexpr int kKeptBytes = 32 << 20;
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, kKeptBytes);
+    mallopt(M_TRIM_THRESHOLD, 2 * kKeptBytes);
+    mallopt(M_TOP_PAD, kKeptBytes);
+    auto* const room = static_cast<char*>(std::malloc(kKeptBytes / 2));
+    madvise(room - reinterpret_cast<uintptr_t>(room) % getpagesize(), kKeptBytes, MADV_HUGEPAGE);
+    std::free(room);
+}
+
 void* answer_all(void* compile) {
     std::string question;
     while (receive_message(kSocket, question, kNoDeadline) == Transfer::done) {
@@ -51,6 +67,7 @@ int serve(Compile compile) {
     // A pipe that the program left open across exec would not reach its end while we hold it.
     syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
 
+    keep_memory();
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, kStackBytes);

@@ -15,9 +15,10 @@ namespace id = llvm::Intrinsic;
 constexpr unsigned kBlockCounts = 0;
 constexpr unsigned kGroupSizes = 12;
 
-Value hidden_argument(Builder& ir, Type type, unsigned offset) {
+/// Always a whole word: the scalar unit loads nothing less.
+Value hidden_word(Builder& ir, unsigned offset) {
     const Value hidden = ir.intrinsic(id::amdgcn_implicitarg_ptr, pointer(Space::constant));
-    return ir.load(type, hidden.offset(offset), {.invariant = true}).resize(32);
+    return ir.load(i32, hidden.offset(offset), {.invariant = true});
 }
 
 }  // namespace
@@ -32,9 +33,11 @@ Value block_index(Builder& ir, unsigned axis) {
     return ir.intrinsic(kAxes[axis], i32);
 }
 
-Value block_size(Builder& ir, unsigned axis) { return hidden_argument(ir, i16, kGroupSizes + 2 * axis); }
+Value block_size(Builder& ir, unsigned axis) {
+    return hidden_word(ir, kGroupSizes + axis / 2 * 4).field(axis % 2 * 16, 16).resize(32);
+}
 
-Value grid_size(Builder& ir, unsigned axis) { return hidden_argument(ir, i32, kBlockCounts + 4 * axis); }
+Value grid_size(Builder& ir, unsigned axis) { return hidden_word(ir, kBlockCounts + 4 * axis); }
 
 Value thread_number(Builder& ir) {
     return (thread_index(ir, 2) * block_size(ir, 1) + thread_index(ir, 1)) * block_size(ir, 0) + thread_index(ir, 0);
@@ -46,8 +49,8 @@ Value to_warps(Value threads) { return (threads + (kWarpSize - 1)) / kWarpSize; 
 
 bool is_block_width(const llvm::Value* value) {
     using namespace llvm::PatternMatch;
-    return match(value,
-                 m_ZExt(m_Load(m_PtrAdd(m_Intrinsic<id::amdgcn_implicitarg_ptr>(), m_SpecificInt(kGroupSizes)))));
+    const auto sizes = m_Load(m_PtrAdd(m_Intrinsic<id::amdgcn_implicitarg_ptr>(), m_SpecificInt(kGroupSizes)));
+    return match(value, m_And(sizes, m_SpecificInt(0xffff)));
 }
 
 Value nanoseconds(Builder& ir) { return ir.intrinsic(id::readsteadycounter, i64) * kNanosecondsPerTick; }

@@ -137,6 +137,38 @@ TEST(Matrices, RunOnTheMatrixUnit) {
     EXPECT_THAT(assembly(body, {.target = "gfx1201"}), HasSubstr("v_wmma_f32_16x16x16_f16"));
 }
 
+TEST(Pointers, APrivateArrayStaysInRegistersThoughALoopWalksIt) {
+    const std::string code = assembly(R"(.local .align 16 .b8 array[32]; mov.u64 %d0, array; add.u64 %d1, %d0, 32;
+        fill: st.local.u32 [%d0], %r7; add.u32 %r7, %r7, %t; add.u64 %d0, %d0, 4; setp.ne.u64 %u, %d0, %d1; @%u bra fill;
+        and.b32 %r0, %t, 7; mov.u64 %d0, array; mad.wide.u32 %d0, %r0, 4, %d0; ld.local.u32 %r0, [%d0];
+        st.global.u32 [%p], %r0;)");
+    EXPECT_THAT(code, Not(ContainsRegex("scratch_(load|store)")));
+}
+
+TEST(Idioms, TakeOneInstruction) {
+    const std::pair<const char*, const char*> cases[] = {
+        {"mad.wide.s32 %p, %r7, 4, %p; mov.u32 %t, 1;", "v_mad_i64_i32"},
+        {"shfl.sync.bfly.b32 %t, %t, 1, 31, -1;", "quad_perm:[1,0,3,2]"},
+        {"shfl.sync.bfly.b32 %t, %t, 8, 31, -1;", "row_ror:8"},
+        {"shfl.sync.bfly.b32 %t, %t, 4, 31, -1;", "row_xmask:4"},
+        {"shfl.sync.bfly.b32 %t, %t, 16, 31, -1;", "v_permlanex16"},
+        {"shfl.sync.down.b32 %t, %t, 3, 0x101f, -1;", "row_shl:3"},
+        {"shfl.sync.up.b32 %t, %t, 3, 0x1000, -1;", "row_shr:3"},
+        {"shfl.sync.idx.b32 %t, %t, 5, 0x101f, -1;", "row_share:5"},
+        {"cvt.rzi.s32.f32 %t, %f0;", "v_cvt_i32_f32"},
+    };
+    for (const auto& [ptx, wanted] : cases) {
+        const std::string code = assembly(std::string(ptx) + "st.global.u32 [%p], %t;");
+        EXPECT_THAT(code, HasSubstr(wanted)) << ptx;
+        EXPECT_THAT(code, Not(ContainsRegex("ds_bpermute|v_cndmask|v_lshlrev_b64"))) << ptx;
+    }
+}
+
+TEST(Idioms, TheBlocksShapeComesThroughTheScalarUnit) {
+    const std::string code = assembly("mov.u32 %r0, %ntid.x; mov.u32 %r1, %ntid.y; st.global.v2.u32 [%p], {%r0, %r1};");
+    EXPECT_THAT(code, Not(HasSubstr("global_load")));
+}
+
 TEST(SharedMemory, IsReservedOnlyWhereItIsNeeded) {
     const auto reserved = [](const char* body) { return compile(kernel(body)).kernels[0].reserved_shared_bytes; };
     EXPECT_EQ(reserved("bar.sync 0; bar.sync 3; mov.u32 %r0, %reserved_smem_offset_1;"), 0);
@@ -207,11 +239,6 @@ TEST(Errors, ListEveryUnsupportedInstructionWithItsLine) {
 TEST(Errors, AModifierThatNoRuleHandlesIsNeverDropped) {
     EXPECT_THAT(error_of(kernel("prefetch.tensormap [%p];"), CompileError::Kind::unsupported_ptx),
                 HasSubstr("there is no lowering for .tensormap"));
-}
-
-TEST(Errors, AllocaIsRefusedWhereLlvmWouldGetItWrong) {
-    const Request request = kernel("alloca.u64 %d0, 64;", {.target = "gfx1030"});
-    EXPECT_THAT(error_of(request, CompileError::Kind::unsupported_ptx), HasSubstr("test.ptx:8:1"));
 }
 
 TEST(Errors, NameTheirCause) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <random>
 
+#include "support/text.h"
 #include "tests/libcuda/fixture.h"
 
 namespace zluda::test {
@@ -57,6 +58,36 @@ TEST(Traps, EndTheWarpsThatWaitForTheTrappedOne) {
             OK(launch(function_of(module, "wait"), device_words({0}), 0, nullptr, {.block = 64}));
             FAILS(LAUNCH_FAILED, cuCtxSynchronize());
         });
+    }
+}
+
+// The source lane by the pseudocode of shfl.sync in the PTX manual.
+unsigned source_lane(const std::string& mode, int lane, int b, int segment_mask) {
+    const int first = lane & segment_mask;
+    const int last = first | (31 & ~segment_mask);
+    if (mode == "up") return lane - b >= first ? lane - b : lane;
+    const int wanted = mode == "down" ? lane + b : mode == "bfly" ? lane ^ b : first | (b & ~segment_mask);
+    return wanted <= last ? wanted : lane;
+}
+
+TEST_F(Kernels, EveryShuffleWithConstantOperandsReadsItsLane) {
+    constexpr unsigned kThreads = 64;
+    for (const std::string mode : {"up", "down", "bfly", "idx"}) {
+        std::string body = "mad.wide.u32 %p, %t, 4, %p; add.u32 %r0, %t, %v;";
+        Words expected;
+        for (const int width : {2, 4, 8, 16, 32}) {
+            for (int b = 0; b < 32; ++b) {
+                const int c = (32 - width) << 8 | (mode == "up" ? 0 : 31);
+                body += concat("shfl.sync.", mode, ".b32 %r1, %r0, ", b, ", ", c, ", -1; st.global.u32 [%p+",
+                               4 * expected.size(), "], %r1;\n");
+                for (unsigned t = 0; t < kThreads; ++t)
+                    expected.push_back(100 + (t & 32) + source_lane(mode, static_cast<int>(t % 32), b, 32 - width));
+            }
+        }
+        const CUdeviceptr words = device_words(Words(expected.size()));
+        OK(launch(function_of(load(ptx_module(ptx_kernel("all", body))), "all"), words, 100, nullptr,
+                  {.block = kThreads}));
+        EXPECT_EQ(read_words(words, expected.size()), expected) << mode;
     }
 }
 

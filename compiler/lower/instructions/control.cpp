@@ -22,11 +22,6 @@ void brx(Lowering& in) {
 }
 
 void allocate(Lowering& in) {
-    // Where the stack is reached by buffer instructions, LLVM 22 takes the wave's offset for the lane's address.
-    const Target& target = in.function.module().target();
-    if (target.family == Family::rdna2 || target.processor == "gfx90a") {
-        in.unsupported("LLVM gives it a wrong address on this GPU");
-    }
     in.space();
     const uint64_t alignment = std::clamp<uint64_t>(in.operand_count() > 2 ? in.operand(2).value : 0, 16, 1 << 23);
     in.write(in.ir.allocate(in.read_word(1), std::bit_ceil(alignment)));
