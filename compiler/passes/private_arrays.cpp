@@ -1,5 +1,6 @@
 #include "compiler/passes/private_arrays.h"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/InstSimplifyFolder.h>
 #include <llvm/Analysis/Utils/Local.h>
@@ -72,8 +73,15 @@ private:
     }
 
     bool steps_by_words(Instruction& instruction) const {
-        return llvm::isa<llvm::GetElementPtrInst>(instruction) &&
-               llvm::computeKnownBits(&instruction, layout_).countMinTrailingZeros() >= kWordBits;
+        const auto* step = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
+        llvm::SmallMapVector<Value*, llvm::APInt, 4> terms;
+        llvm::APInt constant(32, 0);
+        if (step == nullptr || !step->collectOffset(layout_, 32, terms, constant)) return false;
+        return constant.countr_zero() >= kWordBits && llvm::all_of(terms, [&](const auto& term) {
+                   const auto& [count, size] = term;
+                   return llvm::computeKnownBits(count, layout_).countMinTrailingZeros() + size.countr_zero() >=
+                          kWordBits;
+               });
     }
 
     bool accesses_words(const llvm::Use& use) const {

@@ -35,24 +35,19 @@ public:
 
     void run() {
         find_origins();
-        llvm::SmallVector<llvm::IntToPtrInst*> casts;
+        llvm::SmallVector<Instruction*> consumers;
         for (Instruction& instruction : llvm::instructions(function_)) {
-            if (auto* cast = llvm::dyn_cast<llvm::IntToPtrInst>(&instruction);
-                cast != nullptr && is_recoverable(*cast)) {
-                casts.push_back(cast);
-            }
+            if (is_recoverable_cast(instruction) || compares_narrow_pointers(instruction))
+                consumers.push_back(&instruction);
         }
-        find_needed(casts);
+        find_needed(consumers);
         for (Instruction* instruction : order_) {
             if (needed_.contains(instruction)) pointers_[instruction] = rebuild(*instruction);
         }
         for (Instruction* instruction : order_) {
             if (auto* phi = llvm::dyn_cast<llvm::PHINode>(instruction); needed_.contains(phi)) connect(*phi);
         }
-        for (llvm::IntToPtrInst* cast : casts) {
-            Value* recovered = pointer_for(cast->getOperand(0), cast->getType());
-            cast->replaceAllUsesWith(llvm::IRBuilder<>(cast).CreateAddrSpaceCast(recovered, cast->getType()));
-        }
+        for (Instruction* consumer : consumers) give_pointers(*consumer);
         retire_integers();
     }
 
@@ -117,15 +112,35 @@ private:
         }
     }
 
-    bool is_recoverable(llvm::IntToPtrInst& cast) const {
+    bool is_recoverable_cast(Instruction& cast) const {
+        if (!llvm::isa<llvm::IntToPtrInst>(cast)) return false;
         const Origin origin = origin_of(cast.getOperand(0));
         if (origin.kind != Origin::pointer) return false;
         // Generic, global and constant pointers have the same bits.
         return origin.type == cast.getType() || (width(origin.type) == 64 && width(cast.getType()) == 64);
     }
 
-    void find_needed(llvm::ArrayRef<llvm::IntToPtrInst*> casts) {
-        llvm::SmallVector<Instruction*> pending(casts);
+    /// Shared or local addresses in 64-bit registers. They are far below 2^31, so their low halves decide.
+    bool compares_narrow_pointers(Instruction& comparison) const {
+        if (!llvm::isa<llvm::ICmpInst>(comparison)) return false;
+        const Origin origin = origin_of(comparison.getOperand(0));
+        return origin.kind == Origin::pointer && origin == origin_of(comparison.getOperand(1)) &&
+               width(origin.type) < width(comparison.getOperand(0)->getType());
+    }
+
+    void give_pointers(Instruction& consumer) {
+        llvm::IRBuilder<> builder(&consumer);
+        const auto operand = [&](unsigned n) {
+            return pointer_for(consumer.getOperand(n), origin_of(consumer.getOperand(n)).type);
+        };
+        const auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(&consumer);
+        consumer.replaceAllUsesWith(comparison != nullptr
+                                        ? builder.CreateICmp(comparison->getPredicate(), operand(0), operand(1))
+                                        : builder.CreateAddrSpaceCast(operand(0), consumer.getType()));
+    }
+
+    void find_needed(llvm::ArrayRef<Instruction*> consumers) {
+        llvm::SmallVector<Instruction*> pending(consumers);
         while (!pending.empty()) {
             for (Value* operand : pending.pop_back_val()->operands()) {
                 auto* source = llvm::dyn_cast<Instruction>(operand);

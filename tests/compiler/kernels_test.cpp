@@ -61,6 +61,21 @@ TEST(Traps, EndTheWarpsThatWaitForTheTrappedOne) {
     }
 }
 
+TEST_F(Kernels, APrivateArrayIsRightHoweverItIsWalked) {
+    constexpr unsigned kThreads = 32;
+    // Element i becomes t + 10 * i, backwards; lanes then search for their first element above v.
+    const CUmodule module = load(ptx_module(ptx_kernel("walk", R"(
+        .local .align 16 .b8 array[32]; mov.u64 %d0, array; add.u64 %d1, %d0, 28; add.u32 %r0, %t, 70;
+        fill: st.local.u32 [%d1], %r0; sub.u32 %r0, %r0, 10; sub.u64 %d1, %d1, 4; setp.ge.s64 %q, %d1, %d0; @%q bra fill;
+        search: ld.local.u32 %r0, [%d0]; add.u64 %d0, %d0, 4; setp.le.u32 %q, %r0, %v; @%q bra search;
+        ld.local.u32 %r1, [%d0]; add.u32 %r0, %r0, %r1; mad.wide.u32 %p, %t, 4, %p; st.global.u32 [%p], %r0;)")));
+    Words expected;
+    for (unsigned t = 0; t < kThreads; ++t) expected.push_back(2 * (t + ((45 - t) / 10 + 1) * 10) + 10);
+    const CUdeviceptr words = device_words(Words(kThreads));
+    OK(launch(function_of(module, "walk"), words, 45, nullptr, {.block = kThreads}));
+    EXPECT_EQ(read_words(words, kThreads), expected);
+}
+
 // The source lane by the pseudocode of shfl.sync in the PTX manual.
 unsigned source_lane(const std::string& mode, int lane, int b, int segment_mask) {
     const int first = lane & segment_mask;
