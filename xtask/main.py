@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from tasks import applications, bench, build, install, lint, verify
+from tasks import applications, bench, build, fuzz, install, lint, verify
 from tasks.process import ROOT, TaskError
 
 
@@ -14,9 +14,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="xtask/xtask", description=__doc__)
     tasks = parser.add_subparsers(metavar="TASK", required=True)
 
-    def add_task(name: str, summary: str, run: object) -> argparse.ArgumentParser:
+    def add_task(name: str, summary: str, run: object, folder: str = "build") -> argparse.ArgumentParser:
         task = tasks.add_parser(name, help=summary, description=summary)
-        task.add_argument("--build-dir", type=Path, default=ROOT / "build", metavar="DIR", help="default: build")
+        task.add_argument("--build-dir", type=Path, default=ROOT / folder, metavar="DIR", help=f"default: {folder}")
         task.set_defaults(run=run)
         return task
 
@@ -57,6 +57,15 @@ def parse_arguments() -> argparse.Namespace:
     task.add_argument("groups", nargs="*", metavar="GROUP", help="only these groups of rows; see docs/performance.md")
     task.add_argument("--check", action="store_true", help="exit with 1 if a row is short of its target")
     task.add_argument("--chart", type=Path, metavar="FILE.svg", help="also draw the rows")
+
+    task = add_task(
+        "fuzz",
+        "fuzz the readers of PTX, fat binaries and dumps under sanitizers",
+        lambda a: fuzz.fuzz(a.build_dir, a.reader or list(fuzz.READERS), a.seconds),
+        folder="build-fuzz",
+    )
+    task.add_argument("--reader", action="append", choices=fuzz.READERS, help="only this reader; may be repeated")
+    task.add_argument("--seconds", type=int, default=3600, help="how long they run, side by side; default: 3600")
 
     add_task("package", "make a relocatable archive and a .deb", lambda a: build.package(a.build_dir))
 

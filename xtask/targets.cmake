@@ -18,7 +18,7 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-designated-field-initiali
                     -ffunction-sections -fdata-sections)
 add_link_options(-fuse-ld=lld LINKER:--gc-sections LINKER:--build-id)
 
-set(ZLUDA_SANITIZER "" CACHE STRING "address or thread")
+set(ZLUDA_SANITIZER "" CACHE STRING "What to give to -fsanitize; see CMakePresets.json")
 if(ZLUDA_SANITIZER)
   set(ZLUDA_SANITIZER_OPTIONS -fsanitize=${ZLUDA_SANITIZER} -O1 -g1 -fno-omit-frame-pointer)
   add_compile_options(${ZLUDA_SANITIZER_OPTIONS})

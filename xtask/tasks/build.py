@@ -8,7 +8,7 @@ from tasks import conda, install
 from tasks.process import CORES, run, say
 
 
-def configure(build_dir: Path) -> None:
+def configure(build_dir: Path, preset: str = "default") -> None:
     tools = install.everything()
     settings = [
         f"-DZLUDA_DEPS_DIR={conda.DEPS_DIR}",
@@ -20,12 +20,12 @@ def configure(build_dir: Path) -> None:
     previous = stamp.read_text(encoding="utf-8").splitlines() if stamp.exists() else None
     if previous != settings or not (build_dir / "build.ninja").exists():
         fresh = ["--fresh"] if previous not in (None, settings) else []
-        run("cmake", "--preset", "default", "--log-level=WARNING", "-B", build_dir, *fresh, *settings)
+        run("cmake", "--preset", preset, "--log-level=WARNING", "-B", build_dir, *fresh, *settings)
         stamp.write_text("\n".join(settings), encoding="utf-8")
 
 
-def build(build_dir: Path, targets: list[str]) -> None:
-    configure(build_dir)
+def build(build_dir: Path, targets: list[str], preset: str = "default") -> None:
+    configure(build_dir, preset)
     run("cmake", "--build", build_dir, "--target", *(targets or ["product"]))
 
 

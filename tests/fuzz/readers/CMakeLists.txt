@@ -1,0 +1,28 @@
+set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
+add_executable(make_fuzz_seeds seeds.cpp)
+target_link_libraries(make_fuzz_seeds PRIVATE dark_api ptx_test_support sample_images trace_common)
+target_compile_definitions(make_fuzz_seeds PRIVATE TESTS="${CMAKE_SOURCE_DIR}/tests")
+target_compile_options(make_fuzz_seeds PRIVATE -O0)
+add_custom_command(OUTPUT ${seeds}/ptx.dict COMMAND make_fuzz_seeds ${seeds} DEPENDS make_fuzz_seeds)
+add_custom_target(fuzz_seeds ALL DEPENDS ${seeds}/ptx.dict)
+
+add_library(fuzz_replay STATIC replay.cpp)
+target_link_libraries(fuzz_replay PRIVATE support)
+
+# fuzz_NAME is a fuzzer under the `fuzz` preset. Otherwise it is a test, which replays the seeds and faults/NAME.
+function(zluda_fuzzer name)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
+  add_dependencies(fuzz_${name} fuzz_seeds)
+  if(ZLUDA_SANITIZER MATCHES fuzzer)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_replay)
+    file(GLOB faults faults/${name})
+    zluda_command_test(fuzz_${name} fuzz_${name} ${seeds}/${name} ${faults})
+  endif()
+endfunction()
+
+zluda_fuzzer(ptx compiler_client ptx_test_support)
+zluda_fuzzer(fatbin dark_api)
+zluda_fuzzer(dump trace_common)

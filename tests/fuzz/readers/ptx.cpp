@@ -1,0 +1,54 @@
+// Any text gives a tree or diagnostics. A valid module survives printing, and its index and its slices are valid too.
+#include "compiler/client/program.h"
+#include "ptx/index.h"
+#include "ptx/parser.h"
+#include "tests/fuzz/readers/harness.h"
+#include "tests/ptx/round_trip.h"
+
+namespace zluda {
+namespace {
+
+std::string errors_found_by_index(const ptx::Source& source) {
+    ptx::Index index(source);
+    std::vector<ptx::Diagnostic> diagnostics = index.diagnostics();
+    if (diagnostics.empty()) {
+        for (const ptx::Function& function : index.module().functions) {
+            if (!function.has_body) continue;
+            const std::vector<ptx::Diagnostic>& found = index.uses(function).diagnostics;
+            diagnostics.insert(diagnostics.end(), found.begin(), found.end());
+        }
+    }
+    return render(source, diagnostics);
+}
+
+/// As the driver does, with text that may be valid or not.
+void cut_kernels(const ptx::Source& source, bool is_valid) try {
+    const compiler::Program program({source}, compiler::Program::Checking::index_only);
+    for (const std::string_view name : program.kernel_names()) {
+        for (const compiler::Unit& unit : program.request(*program.find_kernel(name), {}).units) {
+            const std::string errors = render(unit.source, ptx::parse(unit.source).diagnostics);
+            require(!is_valid || errors.empty(), "a slice of a valid module is valid", errors);
+        }
+    }
+} catch (const compiler::CompileError& error) {
+    require(error.kind() != compiler::CompileError::Kind::internal, "the fault is the module's", error.what());
+}
+
+void read(const ptx::Source& source) {
+    const bool is_valid = render(source, ptx::parse(source).diagnostics).empty();
+    const std::string index_errors = errors_found_by_index(source);
+    if (is_valid) {
+        require(index_errors.empty(), "the index takes what the parser takes", index_errors);
+        const std::string errors = ptx::round_trip_errors(source);
+        require(errors.empty(), "printing keeps the tree", errors);
+    }
+    cut_kernels(source, is_valid);
+}
+
+}  // namespace
+}  // namespace zluda
+
+int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
+    zluda::read({"input.ptx", {bytes, bytes + size}});
+    return 0;
+}
