@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "support/text.h"
+
 namespace zluda {
 namespace {
 
@@ -17,19 +19,11 @@ namespace {
     throw std::system_error(cause, std::generic_category(), std::string("cannot ") + action + " " + path);
 }
 
-class OpenFile {
-public:
-    explicit OpenFile(int descriptor) : descriptor_(descriptor) {}
-    OpenFile(const OpenFile&) = delete;
-    OpenFile& operator=(const OpenFile&) = delete;
-    ~OpenFile() {
-        if (descriptor_ >= 0) close(descriptor_);
-    }
-    int get() const { return descriptor_; }
+}  // namespace
 
-private:
-    int descriptor_;
-};
+OpenFile::~OpenFile() {
+    if (descriptor_ >= 0) close(descriptor_);
+}
 
 void write_all(const OpenFile& file, std::string_view content, const std::string& path) {
     if (file.get() < 0) fail("create", path);
@@ -40,10 +34,7 @@ void write_all(const OpenFile& file, std::string_view content, const std::string
     }
 }
 
-}  // namespace
-
-std::string read_file(const std::string& path) {
-    const OpenFile file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+std::string read_all(const OpenFile& file, const std::string& path) {
     struct stat status{};
     if (file.get() < 0 || fstat(file.get(), &status) != 0) fail("open", path);
     // Pipes and /proc files report no size.
@@ -59,12 +50,16 @@ std::string read_file(const std::string& path) {
     return content;
 }
 
+std::string read_file(const std::string& path) {
+    return read_all(OpenFile(open(path.c_str(), O_RDONLY | O_CLOEXEC)), path);
+}
+
 void write_file(const std::string& path, std::string_view content) {
     write_all(OpenFile(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)), content, path);
 }
 
 void write_file_atomically(const std::string& path, std::string_view content) {
-    std::string temporary = path + ".partial-XXXXXX";
+    std::string temporary = concat(path, kPartialSuffix, "XXXXXX");
     const OpenFile file(mkostemp(temporary.data(), O_CLOEXEC));
     try {
         write_all(file, content, path);

@@ -4,6 +4,7 @@ add_executable(zluda
   binaries/binary.cpp
   binaries/kernels.cpp
   binaries/survey.cpp
+  cache.cpp
   compile.cpp
   fmt.cpp
   info.cpp

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <functional>
 #include <string>
 #include <variant>
@@ -28,7 +29,14 @@ struct Command {
     int error_status = 1;
 };
 
+/// A line of a report, with its label in a column of its own.
+inline void print_row(const char* label, const std::string& text) {
+    std::printf("%-11s%s\n", label, text.c_str());
+    std::fflush(stdout);
+}
+
 // Each is defined in the file of its name, and listed in main.cpp.
+Command cache_command();
 Command compile_command();
 Command fmt_command();
 Command info_command();

@@ -1,12 +1,9 @@
 // `zluda info`: what a CUDA program would find on this machine, and what is wrong.
-#include <unistd.h>
-
 #include <array>
-#include <cstdio>
-#include <filesystem>
 #include <memory>
 
 #include "ext/hip/loader.h"
+#include "support/cache_folder.h"
 #include "support/paths.h"
 #include "support/text.h"
 #include "zluda/binaries/survey.h"
@@ -15,13 +12,6 @@
 
 namespace zluda::cli {
 namespace {
-
-namespace fs = std::filesystem;
-
-void row(const char* label, const std::string& text) {
-    std::printf("%-11s%s\n", label, text.c_str());
-    std::fflush(stdout);
-}
 
 const char* describe(hip::Gpu::State state) {
     switch (state) {
@@ -34,15 +24,9 @@ const char* describe(hip::Gpu::State state) {
 }
 
 std::string describe_cache() {
-    std::string folder = paths::cache();
-    if (folder.empty()) return "none, so every run compiles its kernels; set HOME or ZLUDA_CACHE_DIR";
-    std::error_code error;
-    fs::path existing = fs::absolute(folder);
-    while (!fs::exists(existing, error) && existing.has_relative_path()) existing = existing.parent_path();
-    if (!fs::is_directory(existing, error) || access(existing.c_str(), W_OK) != 0) {
-        return folder + " cannot be written, so every run compiles its kernels; set ZLUDA_CACHE_DIR";
-    }
-    return folder;
+    const CacheFolder cache = CacheFolder::of_user();
+    const std::string problem = cache.problem();
+    return problem.empty() ? cache.path() : "every run compiles its kernels: " + problem;
 }
 
 /// Starts the driver as a program would.
@@ -62,7 +46,8 @@ void show_devices() {
         size_t bytes = 0;
         ZLUDA_CALL(driver, cuDeviceGetName, name.data(), static_cast<int>(name.size() - 1), device);
         ZLUDA_CALL(driver, cuDeviceTotalMem, &bytes, device);
-        row(concat("Device ", device).c_str(),
+        print_row(
+            concat("Device ", device).c_str(),
             concat(name.data(), ", ", bytes >> 20, " MiB, ", attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                    " multiprocessors, compute capability ", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                    ".", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)));
@@ -71,23 +56,29 @@ void show_devices() {
 
 int show_info() {
     const hip::Choice choice = hip::choose();
-    row("Version", "zluda-cpp " ZLUDA_VERSION);
-    row("Driver", trace::own_driver_path());
-    if (!choice.hip_path.empty()) row("HIP", choice.hip_path);
-    row("Cache", describe_cache());
+    print_row("Version", "zluda-cpp " ZLUDA_VERSION);
+    print_row("Driver", trace::own_driver_path());
+    if (!choice.hip_path.empty()) print_row("HIP", choice.hip_path);
+    print_row("Cache", describe_cache());
     for (const hip::Gpu& gpu : choice.gpus) {
-        row("AMD GPU", concat(gpu.processor, " at ", gpu.render_node, ": ", describe(gpu.state)));
+        print_row("AMD GPU", concat(gpu.processor, " at ", gpu.render_node, ": ", describe(gpu.state)));
     }
-    if (const std::string other = trace::find_foreign_library("libcuda.so.1"); !other.empty()) {
-        row("Note", concat("a program finds ", other, " unless it runs under zluda, or ", paths::libraries(),
-                           " comes first in LD_LIBRARY_PATH"));
+    if (!choice.software && choice.pinned_hip) {
+        print_row("Note",
+                  "ROCm was not found, so the HIP 6.3 that comes with zluda-cpp is used; for a GPU that is newer than "
+                  "that, install ROCm 6 or 7, or set ROCM_PATH to it");
+    }
+    if (const std::string other = trace::foreign_driver_before_ours(); !other.empty()) {
+        print_row("Note", concat("a program finds ", other, " unless it runs under zluda, or ", paths::libraries(),
+                                 " comes first in LD_LIBRARY_PATH"));
     }
     if (!choice.error.empty()) {
-        row("Problem", choice.error);
+        print_row("Problem", choice.error);
         return 1;
     }
-    if (!choice.problem.empty()) row("Problem", choice.problem);
-    row("Runs on", choice.software ? "the software GPU, which executes AMD machine code on the CPU" : "AMD hardware");
+    if (!choice.problem.empty()) print_row("Problem", choice.problem);
+    print_row("Runs on",
+              choice.software ? "the software GPU, which executes AMD machine code on the CPU" : "AMD hardware");
     show_devices();
     return 0;
 }

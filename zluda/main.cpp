@@ -14,7 +14,8 @@ constexpr int kUsageError = 2;
 
 std::vector<Command> subcommands() {
     return {
-        compile_command(), fmt_command(), info_command(), precompile_command(), replay_command(), verify_command(),
+        cache_command(),      compile_command(), fmt_command(),    info_command(),
+        precompile_command(), replay_command(),  verify_command(),
     };
 }
 

@@ -1,11 +1,8 @@
 // `zluda precompile PATH...`: fills the kernel cache, so that no launch waits for the compiler.
-#include <unistd.h>
-
 #include <cstdio>
 #include <memory>
 
-#include "support/files.h"
-#include "support/paths.h"
+#include "support/cache_folder.h"
 #include "support/text.h"
 #include "zluda/binaries/kernels.h"
 #include "zluda/command.h"
@@ -39,11 +36,8 @@ void compile_hip_kernels() {
 
 // Each kernel enters the cache whole as soon as it is done, so an interrupted run resumes by being run again.
 int precompile(const std::vector<std::string>& places) {
-    const std::string cache = paths::cache();
-    if (cache.empty()) throw std::runtime_error("there is no cache; set HOME or ZLUDA_CACHE_DIR");
-    create_private_folder(cache);
-    if (access((cache + "/.").c_str(), W_OK) != 0)
-        throw std::runtime_error(concat("cannot write ", cache, "; set ZLUDA_CACHE_DIR"));
+    const CacheFolder cache = CacheFolder::of_user();
+    if (const std::string problem = cache.problem(); !problem.empty()) throw std::runtime_error(problem);
 
     const Target target = target_of_device();
     const std::vector<Binary> binaries = find_binaries(places, target.capability);
@@ -61,8 +55,12 @@ int precompile(const std::vector<std::string>& places) {
         failed += tallies[index].failed;
     }
     if (kernels == 0) throw std::runtime_error("found no kernel with PTX");
-    std::puts(concat(kernels - failed, " of ", kernels, " kernels are compiled for ", target.processor, " in ", cache)
-                  .c_str());
+    std::puts(
+        concat(kernels - failed, " of ", kernels, " kernels are compiled for ", target.processor, " in ", cache.path())
+            .c_str());
+    if (cache.limit_bytes() != 0 && cache.usage().bytes > cache.limit_bytes() / 4 * 3) {
+        std::puts("The cache is near its limit, so some may have been evicted again; raise ZLUDA_CACHE_LIMIT.");
+    }
     return failed == 0 ? 0 : 1;
 }
 

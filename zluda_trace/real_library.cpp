@@ -54,17 +54,23 @@ bool is_64_bit_elf(const fs::path& path) {
            identity[EI_CLASS] == ELFCLASS64;
 }
 
-}  // namespace
-
-std::string find_foreign_library(const std::string& soname) {
+/// The first library of that name that is not ours. With `stop_at_ours`, none that comes after one of ours.
+std::string search(const std::string& soname, bool stop_at_ours) {
     for (const fs::path& candidate : candidates(soname)) {
         std::error_code missing;
         const std::string folder = fs::canonical(candidate, missing).parent_path();
         const bool is_ours = folder.ends_with("/lib/zluda") || folder.ends_with("/lib/zluda/trace");
+        if (is_ours && stop_at_ours) break;
         if (!missing && !is_ours && !folder.ends_with("/stubs") && is_64_bit_elf(candidate)) return candidate;
     }
     return "";
 }
+
+}  // namespace
+
+std::string find_foreign_library(const std::string& soname) { return search(soname, false); }
+
+std::string foreign_driver_before_ours() { return search("libcuda.so.1", true); }
 
 std::string own_driver_path() { return paths::libraries() + "/libcuda.so.1"; }
 

@@ -10,6 +10,8 @@ namespace zluda::trace {
 
 /// The first `soname` that the loader could find outside our own folders; empty if there is none.
 std::string find_foreign_library(const std::string& soname);
+/// The libcuda.so.1 that a program would get in place of ours, if it were started as we were; else empty.
+std::string foreign_driver_before_ours();
 
 /// Our libcuda.so.1.
 std::string own_driver_path();

@@ -7,7 +7,6 @@
 #include <system_error>
 
 #include "compiler/client/wire.h"
-#include "support/files.h"
 #include "support/log.h"
 
 namespace zluda::compiler {
@@ -27,9 +26,11 @@ std::string hash(std::initializer_list<std::string_view> pieces) {
     return SHA256End(&context, digits.data());
 }
 
+std::string entry_name(const std::string& key) { return concat("kernels/", key.substr(0, 2), "/", key); }
+
 }  // namespace
 
-Cache::Cache(std::string folder, std::string compiler_build_id)
+Cache::Cache(CacheFolder folder, std::string compiler_build_id)
     : folder_(std::move(folder)), compiler_build_id_(std::move(compiler_build_id)) {}
 
 std::string Cache::key(const Request& request) const {
@@ -42,32 +43,21 @@ std::string Cache::key(const Request& request) const {
 }
 
 std::optional<Compiled> Cache::load(const std::string& key) const {
-    if (folder_.empty()) return std::nullopt;
-    const std::string path = concat(folder_of(key), "/", key);
-    try {
-        const std::string entry = read_file(path);
-        if (entry.starts_with(kFormat) && entry.size() > kFormat.size() + kHashDigits) {
-            const std::string_view content = std::string_view(entry).substr(kFormat.size() + kHashDigits);
-            if (entry.compare(kFormat.size(), kHashDigits, hash({key, content})) == 0) return decode_result(content);
-        }
-        log::warning("the cached kernel ", path, " is damaged, and will be compiled again");
-    } catch (const std::system_error& error) {
-        log::debug("not in the cache: ", error.what());
+    const std::optional<std::string> entry = folder_.load(entry_name(key));
+    if (!entry) return std::nullopt;
+    if (entry->starts_with(kFormat) && entry->size() > kFormat.size() + kHashDigits) {
+        const std::string_view content = std::string_view(*entry).substr(kFormat.size() + kHashDigits);
+        if (entry->compare(kFormat.size(), kHashDigits, hash({key, content})) == 0) return decode_result(content);
     }
+    log::warning("the cache entry ", entry_name(key), " is damaged, so its kernel will be compiled again");
     return std::nullopt;
 }
 
-void Cache::store(const std::string& key, const Compiled& compiled) const {
-    if (folder_.empty()) return;
-    try {
-        const std::string content = encode(compiled);
-        create_private_folder(folder_of(key));
-        write_file_atomically(concat(folder_of(key), "/", key), concat(kFormat, hash({key, content}), content));
-    } catch (const std::system_error& error) {
-        log::warning("a kernel is not cached: ", error.what(), ". Set ZLUDA_CACHE_DIR to a folder that you can write.");
-    }
+void Cache::store(const std::string& key, const Compiled& compiled) const try {
+    const std::string content = encode(compiled);
+    folder_.store(entry_name(key), concat(kFormat, hash({key, content}), content));
+} catch (const std::system_error& error) {
+    log::warning("a kernel is not cached: ", error.what(), ". See `zluda cache`.");
 }
-
-std::string Cache::folder_of(const std::string& key) const { return concat(folder_, "/kernels/", key.substr(0, 2)); }
 
 }  // namespace zluda::compiler

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "compiler/request.h"
+#include "support/cache_folder.h"
 
 namespace zluda::compiler {
 
@@ -12,8 +13,7 @@ namespace zluda::compiler {
 /// is missing, read-only or full, or for a damaged file.
 class Cache {
 public:
-    /// With an empty `folder`, nothing is kept.
-    Cache(std::string folder, std::string compiler_build_id);
+    Cache(CacheFolder folder, std::string compiler_build_id);
 
     /// SHA-256, in hexadecimal.
     std::string key(const Request& request) const;
@@ -22,9 +22,7 @@ public:
     void store(const std::string& key, const Compiled& compiled) const;
 
 private:
-    std::string folder_of(const std::string& key) const;
-
-    std::string folder_;
+    CacheFolder folder_;
     std::string compiler_build_id_;
 };
 

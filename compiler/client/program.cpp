@@ -11,7 +11,6 @@
 #include "compiler/client/variables.h"
 #include "ptx/parser.h"
 #include "support/log.h"
-#include "support/paths.h"
 
 namespace zluda::compiler {
 namespace {
@@ -113,7 +112,7 @@ Request Program::request(const KernelInfo& kernel, const Options& options) const
 Compiled Program::compile(const KernelInfo& kernel, const Options& options) const {
     const Request wanted = request(kernel, options);
     const RemoteCompiler compiler = RemoteCompiler::installed();
-    const Cache cache(paths::cache(), compiler.build_id());
+    const Cache cache(CacheFolder::of_user(), compiler.build_id());
     const std::string key = cache.key(wanted);
     if (std::optional<Compiled> cached = cache.load(key)) return std::move(*cached);
 

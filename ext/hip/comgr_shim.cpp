@@ -12,9 +12,8 @@
 #include <string>
 #include <utility>
 
-#include "support/files.h"
+#include "support/cache_folder.h"
 #include "support/log.h"
-#include "support/paths.h"
 
 namespace zluda::hip {
 namespace {
@@ -23,7 +22,7 @@ namespace {
 constexpr std::string_view kSignature = "zluda-cpp HIP kernels 1\n";
 
 struct Build {
-    std::string cache_file;
+    std::string entry_name;
     std::optional<std::string> cached;
 };
 
@@ -85,29 +84,23 @@ std::string cache_key(amd_comgr_action_info_t action, const std::string& source)
 
 std::string header_for(std::string_view code) { return concat(kSignature, digest(code), '\n'); }
 
-std::optional<std::string> read_cached(const std::string& path) {
-    try {
-        const std::string file = read_file(path);
-        std::string code = file.substr(header_for("").size());
-        if (file.starts_with(header_for(code))) return code;
-    } catch (const std::exception& error) {
-        log::debug("HIP's kernels are not cached: ", error.what());
-    }
-    return std::nullopt;
+std::optional<std::string> read_cached(const std::string& entry_name) {
+    const std::string entry = CacheFolder::of_user().load(entry_name).value_or("");
+    std::string code = entry.substr(std::min(entry.size(), header_for("").size()));
+    return entry.starts_with(header_for(code)) ? std::optional(std::move(code)) : std::nullopt;
 }
 
 std::optional<Build> begin_build(amd_comgr_action_info_t action, amd_comgr_data_set_t input) {
     const std::string source = content_of(input, AMD_COMGR_DATA_KIND_SOURCE);
-    if (paths::cache().empty() || source.find("__amd_rocclr_copyBuffer") == std::string::npos) return std::nullopt;
-    const std::string path = concat(paths::cache(), "/hip/", cache_key(action, source));
-    return Build{path, read_cached(path)};
+    if (source.find("__amd_rocclr_copyBuffer") == std::string::npos) return std::nullopt;
+    const std::string entry_name = "hip/" + cache_key(action, source);
+    return Build{entry_name, read_cached(entry_name)};
 }
 
 void store(const Build& build, amd_comgr_data_set_t result) {
     try {
         const std::string code = content_of(result, AMD_COMGR_DATA_KIND_EXECUTABLE);
-        create_private_folder(build.cache_file.substr(0, build.cache_file.rfind('/')));
-        write_file_atomically(build.cache_file, header_for(code) + code);
+        CacheFolder::of_user().store(build.entry_name, header_for(code) + code);
     } catch (const std::exception& error) {
         log::info("cannot cache HIP's kernels: ", error.what());
     }

@@ -17,6 +17,6 @@ function(zluda_end_to_end_test name)
 endfunction()
 
 zluda_end_to_end_test(compile)
-foreach(name audit bad_input check dump install launcher precompile trace)
+foreach(name audit bad_input check dump install launcher precompile setup trace)
   zluda_end_to_end_test(${name})
 endforeach()

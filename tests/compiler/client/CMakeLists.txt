@@ -1,6 +1,6 @@
 add_executable(wayward_compiler wayward_compiler.cpp)
 target_link_libraries(wayward_compiler PRIVATE compiler_server)
 
-zluda_test(compiler_client_test SOURCES program_test.cpp remote_test.cpp LIBRARIES compiler_client)
+zluda_test(compiler_client_test SOURCES cache_test.cpp program_test.cpp remote_test.cpp LIBRARIES compiler_client)
 target_compile_definitions(compiler_client_test PRIVATE WAYWARD_COMPILER="$<TARGET_FILE:wayward_compiler>")
 add_dependencies(compiler_client_test wayward_compiler)

@@ -9,7 +9,6 @@
 #include <filesystem>
 #include <thread>
 
-#include "compiler/client/cache.h"
 #include "compiler/client/wire.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -99,6 +98,21 @@ TEST(Remote, AForkedChildHasItsOwnProcessWhichEndsWithIt) {
     EXPECT_EQ(ask("pid"), ours);
 }
 
+TEST(Remote, AHungProcessEndsWhenItsProgramIsKilled) {
+    const std::string path = concat(testing::TempDir(), "zluda-compiler-of-", getpid());
+    const pid_t program = fork();
+    if (program == 0) {
+        write_file(path, ask("pid"));
+        ask(concat("kill ", getpid()));
+        _exit(0);
+    }
+    int status = 0;
+    waitpid(program, &status, 0);
+    EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+    EXPECT_TRUE(ends(read_file(path)));
+    std::filesystem::remove(path);
+}
+
 TEST(Remote, TheProgramSeesNoChildAndItsPipesEnd) {
     EXPECT_EQ(in_child([] {
                   static volatile sig_atomic_t signals = 0;
@@ -152,58 +166,6 @@ TEST(Wire, KeepsAllAndRefusesWhatIsCutOff) {
     EXPECT_EQ(decode_result(bytes).imports, kCompiled.imports);
     EXPECT_EQ(decode_result(bytes).kernels.at(0).registers, 9U);
     for (size_t size = 0; size < bytes.size(); ++size) EXPECT_THROW(decode_result(bytes.substr(0, size)), CompileError);
-}
-
-class CacheTest : public testing::Test {
-protected:
-    void SetUp() override { create_private_folder(folder_); }
-    void TearDown() override { std::filesystem::remove_all(folder_); }
-    const std::string folder_ = concat(testing::TempDir(), "zluda-client-test-", getpid());
-};
-
-TEST_F(CacheTest, TheKeyFollowsAllThatTheCodeDependsOn) {
-    const Cache cache(folder_, "build 1");
-    const auto changes_key = [&](Request before, void (*change)(Request&)) {
-        const std::string key = cache.key(before);
-        change(before);
-        return cache.key(before) != key;
-    };
-    EXPECT_NE(cache.key(kRequest), Cache(folder_, "build 2").key(kRequest));
-    EXPECT_TRUE(changes_key(kRequest, [](Request& it) { it.units[0].source.text += ' '; }));
-    EXPECT_TRUE(changes_key(kRequest, [](Request& it) { it.units[0].number = 2; }));
-    EXPECT_TRUE(changes_key(kRequest, [](Request& it) { it.options.target = "gfx942"; }));
-    EXPECT_TRUE(changes_key(kRequest, [](Request& it) { it.options.host_atomics = true; }));
-
-    const auto move_down = [](Request& it) { ++it.units[0].source.excerpts[0].position.line; };
-    EXPECT_FALSE(changes_key(kRequest, move_down));
-    EXPECT_TRUE(changes_key({kRequest.units, {}, {.line_table = true}}, move_down));
-}
-
-TEST_F(CacheTest, EntriesArePrivateAndDamageIsAMiss) {
-    const Cache cache(folder_, "build");
-    const std::string key = cache.key(kRequest);
-    EXPECT_FALSE(cache.load(key));
-    cache.store(key, kCompiled);
-    EXPECT_EQ(cache.load(key).value().image, "image");
-
-    const std::string path = concat(folder_, "/kernels/", key.substr(0, 2), "/", key);
-    EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms(0600));
-    const std::string entry = read_file(path);
-    for (size_t at = 0; at < entry.size(); ++at) {
-        std::string flipped = entry;
-        flipped[at] ^= 1;
-        for (const std::string& damaged : {flipped, entry.substr(0, at)}) {
-            write_file(path, damaged);
-            EXPECT_FALSE(cache.load(key)) << at;
-        }
-    }
-}
-
-TEST_F(CacheTest, AFolderThatCannotBeWrittenIsNoError) {
-    write_file(folder_ + "/file", "");
-    const Cache cache(folder_ + "/file/cache", "build");
-    cache.store(cache.key(kRequest), kCompiled);
-    EXPECT_FALSE(cache.load(cache.key(kRequest)));
 }
 
 }  // namespace

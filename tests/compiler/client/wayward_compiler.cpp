@@ -16,7 +16,9 @@ Compiled obey(const Request& request) {
         std::fputs("LLVM ERROR: out of luck\n", stderr);
         raise(SIGKILL);
     }
-    if (order == "hang") pause();
+    const bool kills = order.starts_with("kill ");
+    if (kills) kill(std::stoi(order.substr(order.find(' '))), SIGKILL);
+    if (kills || order == "hang") pause();
     return {.image = order == "pid" ? std::to_string(getpid()) : order};
 }
 

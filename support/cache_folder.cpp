@@ -1,0 +1,182 @@
+#include "support/cache_folder.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <ctime>
+#include <filesystem>
+#include <mutex>
+#include <tuple>
+#include <vector>
+
+#include "support/environment.h"
+#include "support/files.h"
+#include "support/log.h"
+#include "support/paths.h"
+
+namespace zluda {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kSections[] = {"kernels", "hip"};
+constexpr uint32_t kDefaultLimitMib = 4096;
+constexpr uint64_t kBlockBytes = 4096;
+/// An entry's time of modification tells when it was last used, to within this. So a warm start rarely writes.
+constexpr time_t kUseResolutionSeconds = 3600;
+
+uint64_t blocks_for(uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes; }
+
+/// A file that is one byte long for each block of the entries, so that a store need not look at them all. Appending
+/// takes no lock, and there is no content that a kill could damage. Each eviction counts afresh.
+class Tally {
+public:
+    explicit Tally(const std::string& folder)
+        : path_(folder + "/cache-tally"),
+          file_(open(path_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600)) {}
+
+    uint64_t blocks() const { return std::max<off_t>(lseek(file_.get(), 0, SEEK_END), 0); }
+    void add(uint64_t blocks) const { write_all(file_, std::string(blocks, '\0'), path_); }
+    void set(uint64_t blocks) const { std::ignore = ftruncate(file_.get(), static_cast<off_t>(blocks)); }
+
+private:
+    std::string path_;
+    OpenFile file_;
+};
+
+struct Entry {
+    std::string path;
+    uint64_t blocks;
+    std::pair<time_t, long> last_used;
+};
+
+/// Or like the partial file that a killed writer left. ZLUDA_CACHE_DIR may hold other files, which must stay.
+bool is_named_like_an_entry(const fs::path& path) {
+    constexpr size_t kShortestHash = 16;
+    const std::string stem = path.stem();
+    return stem.size() >= kShortestHash && stem.find_first_not_of("0123456789abcdefx") == std::string::npos &&
+           (!path.has_extension() || path.extension().string().starts_with(kPartialSuffix));
+}
+
+std::vector<Entry> list_entries(const std::string& folder) {
+    std::vector<Entry> entries;
+    if (folder.empty()) return entries;
+    for (const char* section : kSections) {
+        std::error_code error;
+        fs::recursive_directory_iterator file(fs::path(folder) / section, fs::directory_options::skip_permission_denied,
+                                              error);
+        for (; file != end(file); file.increment(error)) {
+            struct stat status{};
+            if (is_named_like_an_entry(*file) && lstat(file->path().c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+                entries.push_back(
+                    {file->path(), blocks_for(status.st_size), {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}});
+            }
+        }
+    }
+    return entries;
+}
+
+/// Counts the entries. If they are near or past the limit, leaves a tenth of it free, so that this is seldom needed.
+void evict(const std::string& folder, const Tally& tally, uint64_t limit_blocks) {
+    const uint64_t tally_before = tally.blocks();
+    std::vector<Entry> entries = list_entries(folder);
+    std::ranges::sort(entries, {}, &Entry::last_used);
+    uint64_t blocks = 0;
+    for (const Entry& entry : entries) blocks += entry.blocks;
+    for (const Entry& entry : entries) {
+        if (blocks <= limit_blocks - limit_blocks / 10) break;
+        if (unlink(entry.path.c_str()) == 0 || errno == ENOENT) blocks -= entry.blocks;
+    }
+    const uint64_t added_meanwhile = std::max(tally.blocks(), tally_before) - tally_before;
+    tally.set(blocks + added_meanwhile);
+}
+
+uint64_t chosen_limit_mib() {
+    const std::string text = variable("ZLUDA_CACHE_LIMIT");
+    if (text.empty()) return kDefaultLimitMib;
+    uint32_t limit = 0;
+    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), limit);
+    if (error == std::errc() && *stop == '\0') return limit;
+    static std::once_flag said;
+    std::call_once(said, [&] {
+        log::error("ZLUDA_CACHE_LIMIT is '", text, "'; set it to a number of MiB. Using ", kDefaultLimitMib, ".");
+    });
+    return kDefaultLimitMib;
+}
+
+/// Entries are code that will run, so no other user may supply one.
+bool is_ours(const struct stat& status) { return status.st_uid == geteuid(); }
+
+/// Under sudo, storing would leave files in the user's cache that the user can neither read nor remove.
+bool is_another_users(const std::string& folder) {
+    return std::ranges::any_of(kSections, [&](const char* section) {
+        struct stat status{};
+        return stat(concat(folder, '/', section).c_str(), &status) == 0 && !is_ours(status);
+    });
+}
+
+}  // namespace
+
+CacheFolder CacheFolder::of_user() { return {paths::cache(), chosen_limit_mib() << 20}; }
+
+std::optional<std::string> CacheFolder::load(const std::string& name) const try {
+    if (path_.empty()) return std::nullopt;
+    const std::string path = concat(path_, '/', name);
+    const OpenFile file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    struct stat status{};
+    if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || !is_ours(status)) return std::nullopt;
+    if (std::time(nullptr) - status.st_mtime > kUseResolutionSeconds) futimens(file.get(), nullptr);
+    return read_all(file, path);
+} catch (const std::system_error& error) {
+    log::warning(error.what());
+    return std::nullopt;
+}
+
+void CacheFolder::store(const std::string& name, std::string_view content) const {
+    if (path_.empty()) return;
+    const uint64_t limit_blocks = limit_bytes_ != 0 ? limit_bytes_ / kBlockBytes : UINT64_MAX;
+    const uint64_t blocks = blocks_for(content.size());
+    if (blocks > limit_blocks / 2) {
+        throw std::system_error(std::make_error_code(std::errc::file_too_large), "it would fill half of the cache");
+    }
+    if (is_another_users(path_)) throw std::system_error(EPERM, std::generic_category(), path_ + " is another user's");
+    const std::string path = concat(path_, '/', name);
+    create_private_folder(path.substr(0, path.rfind('/')));
+
+    const Tally tally(path_);
+    const bool is_uncounted = tally.blocks() == 0;
+    // First, so that what a kill leaves behind is counted too.
+    tally.add(blocks);
+    write_file_atomically(path, content);
+    if (is_uncounted || tally.blocks() > limit_blocks) evict(path_, tally, limit_blocks);
+}
+
+std::string CacheFolder::problem() const {
+    if (path_.empty()) return "there is no cache; set HOME or ZLUDA_CACHE_DIR";
+    if (is_another_users(path_)) return path_ + " is another user's; set ZLUDA_CACHE_DIR";
+    std::error_code error;
+    fs::path existing = fs::absolute(path_, error);
+    while (!fs::exists(existing, error) && existing.has_relative_path()) existing = existing.parent_path();
+    const bool is_writable = fs::is_directory(existing, error) && access(existing.c_str(), W_OK) == 0;
+    return is_writable ? "" : concat("cannot write ", path_, "; set ZLUDA_CACHE_DIR");
+}
+
+CacheFolder::Usage CacheFolder::usage() const {
+    Usage usage;
+    for (const Entry& entry : list_entries(path_)) {
+        ++usage.entries;
+        usage.bytes += entry.blocks * kBlockBytes;
+    }
+    return usage;
+}
+
+void CacheFolder::clear() const {
+    const std::vector<Entry> entries = list_entries(path_);
+    for (const Entry& entry : entries) fs::remove(entry.path);
+    if (!entries.empty() && !is_another_users(path_)) Tally(path_).set(0);
+}
+
+}  // namespace zluda

@@ -1,0 +1,224 @@
+#include "compiler/client/cache.h"
+
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <random>
+
+#include "support/files.h"
+#include "support/text.h"
+
+namespace zluda::compiler {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr uint64_t kBlock = 4096;
+constexpr uid_t kNobody = 65534;
+const Request kRequest{{{1, {"a.ptx", "text", {{2, {3, 4}}}}}}, {"kernel"}, {}};
+
+std::string name_for(size_t number) { return concat("kernels/00/", 1000'0000'0000'0000 + number); }
+
+/// The child exits with 0 unless an expectation has failed in it.
+pid_t start_child(const std::function<void()>& action) {
+    const pid_t child = fork();
+    if (child != 0) return child;
+    EXPECT_NO_THROW(action());
+    std::fflush(stdout);
+    _exit(testing::Test::HasFailure() ? 1 : 0);
+}
+
+int status_of(pid_t child) {
+    int status = -1;
+    waitpid(child, &status, 0);
+    return status;
+}
+
+/// A write that would pass `bytes` stops there. Then the process dies of SIGXFSZ, or if it ignores that, the next write
+/// fails as on a full disk.
+void limit_files_to(rlim_t bytes) {
+    const rlimit no_core{}, size{bytes, bytes};
+    ASSERT_EQ(setrlimit(RLIMIT_CORE, &no_core) | setrlimit(RLIMIT_FSIZE, &size), 0);
+}
+
+class CacheTest : public testing::Test {
+protected:
+    void SetUp() override { create_private_folder(home_); }
+    void TearDown() override { fs::remove_all(home_); }
+
+    std::string cached_image() const { return cache_.load(key_).value_or(Compiled{"a miss"}).image; }
+    void age(size_t number, std::chrono::hours by) const {
+        fs::last_write_time(path_ + "/" + name_for(number), fs::file_time_type::clock::now() - by);
+    }
+
+    const std::string home_ = concat(testing::TempDir(), "zluda-cache-test-", getpid());
+    const std::string path_ = home_ + "/cache";
+    const CacheFolder folder_{path_, 100 * kBlock};
+    const Cache cache_{folder_, "build"};
+    const std::string key_ = cache_.key(kRequest);
+    const std::string entry_ = concat(path_, "/kernels/", key_.substr(0, 2), "/", key_);
+};
+
+TEST_F(CacheTest, TheKeyFollowsAllThatTheCodeDependsOn) {
+    const auto changes_key = [&](Request before, void (*change)(Request&)) {
+        const std::string key = cache_.key(before);
+        change(before);
+        return cache_.key(before) != key;
+    };
+    EXPECT_NE(key_, Cache(folder_, "another build").key(kRequest));
+    EXPECT_TRUE(changes_key(kRequest, [](Request& it) { it.units[0].source.text += ' '; }));
+    EXPECT_TRUE(changes_key(kRequest, [](Request& it) { it.units[0].number = 2; }));
+    EXPECT_TRUE(changes_key(kRequest, [](Request& it) { it.options.target = "gfx942"; }));
+    EXPECT_TRUE(changes_key(kRequest, [](Request& it) { it.options.host_atomics = true; }));
+
+    const auto move_down = [](Request& it) { ++it.units[0].source.excerpts[0].position.line; };
+    EXPECT_FALSE(changes_key(kRequest, move_down));
+    EXPECT_TRUE(changes_key({kRequest.units, {}, {.line_table = true}}, move_down));
+}
+
+TEST_F(CacheTest, DamageIsAMissUntilTheNextStore) {
+    cache_.store(key_, {"image"});
+    const std::string entry = read_file(entry_);
+    for (size_t at = 0; at < entry.size(); ++at) {
+        std::string flipped = entry;
+        flipped[at] ^= 1;
+        for (const std::string& damaged : {flipped, entry.substr(0, at)}) {
+            write_file(entry_, damaged);
+            EXPECT_EQ(cached_image(), "a miss") << at;
+        }
+    }
+    fs::remove(entry_);
+    ASSERT_EQ(mkfifo(entry_.c_str(), 0600), 0);
+    EXPECT_EQ(cached_image(), "a miss");
+    cache_.store(key_, {"image"});
+    EXPECT_EQ(cached_image(), "image");
+}
+
+TEST_F(CacheTest, AKillInMidWriteKeepsTheOldEntryAndItsRemainsAreEvicted) {
+    cache_.store(key_, {"old"});
+    const int status = status_of(start_child([&] {
+        limit_files_to(10 * kBlock);
+        cache_.store(key_, {std::string(20 * kBlock, 'x')});
+    }));
+    ASSERT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ);
+    EXPECT_EQ(cached_image(), "old");
+    EXPECT_EQ(folder_.usage().bytes, 11 * kBlock);
+    for (size_t number = 0; number < 30; ++number) folder_.store(name_for(number), std::string(10 * kBlock, 'x'));
+    EXPECT_TRUE(fs::is_empty(fs::path(entry_).parent_path()));
+}
+
+TEST_F(CacheTest, AFullDiskIsNoErrorAndLeavesNothing) {
+    cache_.store(key_, {"old"});
+    const auto store_too_much = [&] {
+        signal(SIGXFSZ, SIG_IGN);
+        limit_files_to(10 * kBlock);
+        cache_.store(key_, {std::string(20 * kBlock, 'x')});
+    };
+    EXPECT_EQ(status_of(start_child(store_too_much)), 0);
+    EXPECT_EQ(cached_image(), "old");
+    EXPECT_EQ(folder_.usage().entries, 1U);
+}
+
+TEST_F(CacheTest, AReadOnlyHomeIsNoErrorAndItsEntriesStillServe) {
+    const auto use_read_only_home = [&] {
+        // Permissions do not bind root.
+        if (geteuid() == 0) ASSERT_EQ(chown(home_.c_str(), kNobody, kNobody) | setuid(kNobody), 0);
+        fs::permissions(home_, fs::perms(0500));
+        cache_.store(key_, {"first"});
+        EXPECT_EQ(cached_image(), "a miss");
+        EXPECT_EQ(folder_.problem(), concat("cannot write ", path_, "; set ZLUDA_CACHE_DIR"));
+
+        fs::permissions(home_, fs::perms(0700));
+        cache_.store(key_, {"second"});
+        fs::permissions(fs::path(entry_).parent_path(), fs::perms(0500));
+        cache_.store(key_, {"third"});
+        EXPECT_EQ(cached_image(), "second");
+        fs::permissions(fs::path(entry_).parent_path(), fs::perms(0700));
+    };
+    EXPECT_EQ(status_of(start_child(use_read_only_home)), 0);
+}
+
+TEST_F(CacheTest, EightProcessesSeeOnlyWholeEntriesAndKeepToTheLimit) {
+    constexpr size_t kProcesses = 8, kEntries = 40, kEntryBlocks = 5;
+    const auto content_for = [](size_t number) { return std::string(kEntryBlocks * kBlock, char('A' + number)); };
+    std::vector<pid_t> children(kProcesses);
+    for (pid_t& child : children) {
+        child = start_child([&] {
+            std::mt19937 random(&child - children.data());
+            size_t hits = 0;
+            for (int turn = 0; turn < 200; ++turn) {
+                const size_t number = random() % kEntries;
+                const std::optional<std::string> found = folder_.load(name_for(number));
+                hits += found ? 1 : 0;
+                EXPECT_TRUE(!found || *found == content_for(number));
+                // This may fail: in so small a cache, another process can evict the file before it is whole.
+                try {
+                    folder_.store(name_for(number), content_for(number));
+                } catch (const std::system_error& error) {
+                    EXPECT_EQ(error.code(), std::errc::no_such_file_or_directory);
+                }
+            }
+            EXPECT_GT(hits, 0U);
+        });
+    }
+    for (const pid_t child : children) EXPECT_EQ(status_of(child), 0);
+    // What is being written while another process counts may be missed until the next count.
+    EXPECT_LE(folder_.usage().bytes, folder_.limit_bytes() + kProcesses * kEntryBlocks * kBlock);
+}
+
+TEST_F(CacheTest, IsClosedToOtherUsers) {
+    cache_.store(key_, {"image"});
+    for (const fs::directory_entry& each : fs::recursive_directory_iterator(home_)) {
+        EXPECT_EQ(each.status().permissions(), fs::perms(each.is_directory() ? 0700 : 0600)) << each;
+    }
+}
+
+TEST_F(CacheTest, TakesNothingFromAnotherUserAndLeavesThemNothing) {
+    cache_.store(key_, {"image"});
+    if (chown(entry_.c_str(), kNobody, kNobody) != 0) GTEST_SKIP() << "only root can give a file away";
+    EXPECT_EQ(cached_image(), "a miss");
+    ASSERT_EQ(chown((path_ + "/kernels").c_str(), kNobody, kNobody), 0);
+    EXPECT_THROW(folder_.store(name_for(0), "content"), std::system_error);
+    EXPECT_EQ(folder_.problem(), path_ + " is another user's; set ZLUDA_CACHE_DIR");
+}
+
+TEST_F(CacheTest, EvictsWhatWasUsedLongestAgo) {
+    const std::string tenth(10 * kBlock, 'x');
+    for (size_t number = 0; number < 10; ++number) {
+        folder_.store(name_for(number), tenth);
+        age(number, 100h - number * 1h);
+    }
+    ASSERT_TRUE(folder_.load(name_for(0)));
+    folder_.store(name_for(10), tenth);
+    for (size_t number = 0; number <= 10; ++number) {
+        EXPECT_EQ(folder_.load(name_for(number)).has_value(), number != 1 && number != 2) << number;
+    }
+    EXPECT_THROW(folder_.store(name_for(11), std::string(folder_.limit_bytes(), 'x')), std::system_error);
+    EXPECT_EQ(folder_.usage().entries, 9U);
+}
+
+TEST_F(CacheTest, ALostTallyIsCountedAgain) {
+    for (size_t number = 0; number < 20; ++number)
+        CacheFolder(path_, 0).store(name_for(number), std::string(10 * kBlock, 'x'));
+    EXPECT_EQ(folder_.usage().entries, 20U);
+    ASSERT_TRUE(fs::remove(path_ + "/cache-tally"));
+    cache_.store(key_, {"image"});
+    EXPECT_LE(folder_.usage().bytes, folder_.limit_bytes());
+}
+
+TEST_F(CacheTest, AWarmStartWritesNothing) {
+    cache_.store(key_, {"image"});
+    const auto stored = fs::file_time_type::clock::now() - 10min;
+    fs::last_write_time(entry_, stored);
+    EXPECT_EQ(cached_image(), "image");
+    EXPECT_TRUE(fs::last_write_time(entry_) == stored);
+}
+
+}  // namespace
+}  // namespace zluda::compiler
