@@ -4,6 +4,8 @@
 import sys
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))  # For suite_support.
+
 from ptx_conformance import cli, groups
 
 if __name__ == "__main__":

@@ -1,16 +1,13 @@
-"""The command line: check, record, validate, compile, list and show."""
+"""The command line: check, record, validate, list and show."""
 
 import argparse
 import lzma
-import os
-import re
 import shutil
-import subprocess
 import sys
-import tempfile
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from suite_support.commands import add_jobs_option, is_selected, positive, report, selection_options
 
 from . import runner, validation
 from .compare import mismatches
@@ -32,25 +29,6 @@ def _verdicts(cases, recording, options):
         yield case, [outcome.error] if outcome.error else mismatches(case, recording.seed, expected, outcome.result)
 
 
-def _report(cases, verdicts, details):
-    """Prints the failures and the totals, and returns the exit status. A case without a verdict has failed."""
-    total, passed = Counter(case.group for case in cases), Counter()
-    for case, problems in verdicts:
-        if not problems:
-            passed[case.group] += 1
-            continue
-        shown = problems[:details]
-        if len(problems) > len(shown):
-            shown.append(f"... and {len(problems) - len(shown)} more")
-        print(f"FAIL {case.name}", *shown, sep="\n    ", flush=True)
-    print(f"\n{'group':<12}{'passed':>8}{'failed':>8}")
-    for group, count in total.items():
-        print(f"{group:<12}{passed[group]:>8}{count - passed[group]:>8}")
-    failed = len(cases) - passed.total()
-    print(f"{passed.total()} passed, {failed} failed")
-    return 1 if failed else 0
-
-
 def _check(cases, options):
     try:
         recording = Recording.load(options.expected)
@@ -61,8 +39,8 @@ def _check(cases, options):
         runner.probe(lambda driver: "", options.timeout)
     except runner.LibraryUnusable as error:
         print(f"FAIL every case: cannot initialise libcuda.so.1: {error}")
-        return _report(cases, [], options.details)
-    return _report(cases, _verdicts(cases, recording, options), options.details)
+        return report(cases, [], options.details)
+    return report(cases, _verdicts(cases, recording, options), options.details)
 
 
 def _validate(cases, options):
@@ -70,19 +48,7 @@ def _validate(cases, options):
         sys.exit(f"cannot find {options.ptxas}")
     with ThreadPoolExecutor(options.jobs) as threads:
         problems = threads.map(lambda case: validation.problems(options.ptxas, case), cases)
-        return _report(cases, zip(cases, problems), options.details)
-
-
-def _compile(cases, options):
-    def problems(case):
-        with tempfile.NamedTemporaryFile("w", suffix=".ptx") as source:
-            print(case.ptx, file=source, flush=True)
-            run = subprocess.run([options.zluda, "compile", "--arch", options.arch, source.name, "-o", os.devnull],
-                                 capture_output=True, text=True)
-        return [] if run.returncode == 0 else run.stderr.splitlines() or [f"exit status {run.returncode}"]
-
-    with ThreadPoolExecutor(options.jobs) as threads:
-        return _report(cases, zip(cases, threads.map(problems, cases)), options.details)
+        return report(cases, zip(cases, problems), options.details)
 
 
 def _record(cases, options):
@@ -118,32 +84,17 @@ def _show(cases, options):
     sys.exit(f"no case is named {options.case}")
 
 
-def _positive(text):
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
-
-
-def _regex(text):
-    try:
-        return re.compile(text)
-    except re.error as error:
-        raise argparse.ArgumentTypeError(str(error)) from error
-
-
 def _parser(group_names, expected, seed):
-    selection = argparse.ArgumentParser(add_help=False)
-    selection.add_argument("--filter", type=_regex, metavar="REGEX", help="only cases whose name contains a match")
-    selection.add_argument("--group", action="append", choices=group_names, help="only this group; may be repeated")
-    selection.add_argument("--max-target", type=_positive, metavar="N", help="only cases for sm_N or lower")
+    selection = selection_options(group_names)
+    selection.add_argument("--max-target", type=positive, metavar="N", help="only cases for sm_N or lower")
     selection.add_argument("--skip-group", action="append", choices=group_names, default=[], help="all but this group")
-    selection.add_argument("--every", type=_positive, default=1, metavar="N", help="only each N-th of those cases")
+    selection.add_argument("--every", type=positive, default=1, metavar="N", help="only each N-th of those cases")
     parallel = argparse.ArgumentParser(add_help=False, parents=[selection])
-    parallel.add_argument("--jobs", type=_positive, default=min(len(os.sched_getaffinity(0)), 8), metavar="N")
+    add_jobs_option(parallel)
     running = argparse.ArgumentParser(add_help=False, parents=[parallel])
-    running.add_argument("--timeout", type=_positive, default=60, metavar="SECONDS", help="limit for one case")
+    running.add_argument("--timeout", type=positive, default=60, metavar="SECONDS", help="limit for one case")
     reporting = argparse.ArgumentParser(add_help=False)
-    reporting.add_argument("--details", type=_positive, default=4, metavar="N", help="lines shown for a failure")
+    reporting.add_argument("--details", type=positive, default=4, metavar="N", help="lines shown for a failure")
 
     parser = argparse.ArgumentParser(description="PTX instruction conformance suite")
     parser.set_defaults(filter=None, group=None, max_target=None, skip_group=[], every=1)
@@ -159,10 +110,6 @@ def _parser(group_names, expected, seed):
     validate = commands.add_parser("validate", parents=[parallel, reporting], help="assemble the cases with ptxas")
     validate.add_argument("--ptxas", default="ptxas", metavar="PROGRAM")
     validate.set_defaults(command=_validate)
-    build = commands.add_parser("compile", parents=[parallel, reporting], help="compile the cases for an AMD GPU")
-    build.add_argument("--zluda", required=True, metavar="PROGRAM")
-    build.add_argument("--arch", required=True)
-    build.set_defaults(command=_compile)
     commands.add_parser("list", parents=[selection], help="print group, target and name").set_defaults(command=_list)
     show = commands.add_parser("show", help="print the PTX of a case")
     show.add_argument("case")
@@ -171,9 +118,8 @@ def _parser(group_names, expected, seed):
 
 
 def _is_selected(case, options):
-    return ((not options.group or case.group in options.group)
+    return (is_selected(case, options)
             and case.group not in options.skip_group
-            and (not options.filter or options.filter.search(case.name))
             and (not options.max_target or case.target <= options.max_target))
 
 

@@ -1,0 +1,1 @@
+"""What the PTX suite and the driver suite share."""
