@@ -53,6 +53,9 @@ target_link_libraries(trace_overhead PRIVATE cuda)
 add_executable(parse_speed parse_speed.cpp)
 target_link_libraries(parse_speed PRIVATE ptx support)
 
+add_executable(ptx_scaling EXCLUDE_FROM_ALL ptx_scaling.cpp)
+target_link_libraries(ptx_scaling PRIVATE compiler_client)
+
 add_executable(driver_cycles driver_cycles.cpp)
 target_link_libraries(driver_cycles PRIVATE cuda)
 

@@ -3,6 +3,7 @@
 #include <ar.h>
 #include <elf.h>
 
+#include <algorithm>
 #include <charconv>
 #include <iterator>
 
@@ -10,7 +11,7 @@
 
 namespace zluda::dark_api {
 
-std::vector<ElfSection> elf_sections(std::string_view file) {
+std::vector<std::string_view> elf_sections(std::string_view file, std::string_view name) {
     constexpr const char* kElf = "the ELF file";
     const auto header = read<Elf64_Ehdr>(file, 0, kElf);
     if (header.e_ident[EI_CLASS] != ELFCLASS64) throw FormatError("the ELF file is not a 64-bit one");
@@ -25,13 +26,18 @@ std::vector<ElfSection> elf_sections(std::string_view file) {
     const std::string_view names =
         slice(file, section_at(names_index).sh_offset, section_at(names_index).sh_size, kElf);
 
-    constexpr size_t kLongestUsefulName = 64;
-    std::vector<ElfSection> sections;
+    std::vector<std::string_view> sections;
+    uint64_t total_size = 0;
     for (uint64_t index = 0; index < count; ++index) {
         const Elf64_Shdr section = section_at(index);
-        if (section.sh_type != SHT_PROGBITS || section.sh_name >= names.size()) continue;
-        const std::string_view name = names.substr(section.sh_name, kLongestUsefulName);
-        sections.push_back({name.substr(0, name.find('\0')), slice(file, section.sh_offset, section.sh_size, kElf)});
+        if (section.sh_type != SHT_PROGBITS) continue;
+        const std::string_view bytes = slice(file, section.sh_offset, section.sh_size, kElf);
+        const std::string_view start = names.substr(std::min<size_t>(section.sh_name, names.size()), name.size() + 1);
+        if (!start.starts_with(name) || !(start.ends_with('\0') || start.ends_with('.'))) continue;
+        // Otherwise a small file could hold the same bytes any number of times.
+        total_size += bytes.size();
+        if (total_size > file.size()) throw FormatError("the ELF file is damaged: its sections overlap");
+        sections.push_back(bytes);
     }
     return sections;
 }

@@ -40,13 +40,15 @@ constexpr uint64_t kFamilySpecificFlag = 0x200000;
 constexpr uint64_t kLinkedFlag = uint64_t{1} << 62;  // Ours.
 
 FatbinEntry read_entry(const EntryHeader& header, std::string_view bytes) {
+    // Nothing of an entry may lie in the next, or many entries could share one long name.
+    bytes = bytes.substr(0, header.header_size + slice(bytes, header.header_size, header.payload_size, kFatbin).size());
     FatbinEntry entry{.kind = header.kind,
                       .architecture = header.architecture,
                       .major_version = header.major_version,
                       .minor_version = header.minor_version,
                       .source_name = slice(bytes, header.name_offset, header.name_size, kFatbin),
                       .is_linked = (header.flags & kLinkedFlag) != 0,
-                      .payload = slice(bytes, header.header_size, header.payload_size, kFatbin),
+                      .payload = bytes.substr(header.header_size),
                       .size = header.payload_size};
     if (header.flags & kArchitectureSpecificFlag) entry.variant = 'a';
     if (header.flags & kFamilySpecificFlag) entry.variant = 'f';
@@ -71,8 +73,10 @@ std::string decompress_lz4(std::string_view block, uint64_t size) {
 }
 
 std::string decompress_zstd(std::string_view frame, uint64_t size) {
+    constexpr uint64_t kBestRatio = 32768;
     const uint64_t declared = ZSTD_getFrameContentSize(frame.data(), frame.size());
-    if (declared == ZSTD_CONTENTSIZE_ERROR) fail_to_decompress();
+    if (declared == ZSTD_CONTENTSIZE_ERROR || std::min(size, declared) > frame.size() * kBestRatio)
+        fail_to_decompress();
     std::string contents(std::min(size, declared), '\0');
     const size_t written = ZSTD_decompress(contents.data(), contents.size(), frame.data(), frame.size());
     if (ZSTD_isError(written)) fail_to_decompress();

@@ -58,28 +58,32 @@ void split_section(std::string_view section, std::vector<std::string_view>& fatb
 }
 
 void find_in_elf(std::string_view file, EmbeddedFatbins& found) {
-    for (const ElfSection& section : elf_sections(file)) {
-        if (section.name == ".nv_fatbin") split_section(section.bytes, found.whole);
-        if (section.name == "__nv_relfatbin") split_section(section.bytes, found.relocatable);
-    }
+    for (const std::string_view section : elf_sections(file, ".nv_fatbin")) split_section(section, found.whole);
+    for (const std::string_view section : elf_sections(file, "__nv_relfatbin"))
+        split_section(section, found.relocatable);
 }
 
-/// A linked or relocatable cubin has a section for each of its inputs, with a number after the name.
-std::vector<std::string_view> ptx_sections(std::string_view cubin) {
-    std::vector<std::string_view> sections;
-    for (const ElfSection& section : elf_sections(cubin)) {
-        if (section.name.starts_with(".nv_debug_ptx_txt")) sections.push_back(section.bytes);
-    }
-    return sections;
-}
-
-/// Returns whether the cubin had PTX to add.
+/// Returns whether the cubin had PTX to add. A linked or relocatable one has a section for each of its inputs.
 bool choose_from_cubin(const FatbinEntry& cubin, std::vector<PtxUnit>& units) {
-    const size_t count = ptx_sections(cubin.contents()).size();
-    for (size_t index = 0; index < count; ++index) {
-        units.push_back({count == 1 ? "cubin.ptx" : concat("cubin.", index + 1, ".ptx"), cubin, index});
+    const bool is_compressed = cubin.compression != FatbinEntry::Compression::none;
+    const auto decompressed = is_compressed ? std::make_shared<const std::string>(cubin.contents()) : nullptr;
+    const std::vector<std::string_view> sections =
+        elf_sections(is_compressed ? *decompressed : cubin.payload, ".nv_debug_ptx_txt");
+    for (size_t index = 0; index < sections.size(); ++index) {
+        units.push_back({sections.size() == 1 ? "cubin.ptx" : concat("cubin.", index + 1, ".ptx"),
+                         {.kind = FatbinEntry::Kind::elf, .payload = sections[index], .size = sections[index].size()},
+                         decompressed});
     }
-    return count > 0;
+    return !sections.empty();
+}
+
+/// Before any is decompressed.
+void check_total_size(const std::vector<PtxUnit>& units) {
+    uint64_t total = 0;
+    for (const PtxUnit& unit : units) total += std::min(unit.entry.size, kMaxModuleBytes);
+    if (total > kMaxModuleBytes) {
+        throw FormatError(concat("the module claims ", total, " bytes of PTX; the limit is ", kMaxModuleBytes));
+    }
 }
 
 [[noreturn]] void fail_for_lack_of_ptx(const std::string& contents, const std::string& remedy) {
@@ -114,7 +118,9 @@ void choose_from_fatbin(std::string_view fatbin, uint32_t architecture, std::vec
     }
     const auto cubin = std::ranges::find(entries, FatbinEntry::Kind::elf, &FatbinEntry::kind);
     if (cubin != entries.end() && choose_from_cubin(*cubin, units)) return;
+    constexpr size_t kLongestList = 200;
     for (const FatbinEntry& entry : entries) {
+        if (unusable.size() > kLongestList) break;
         const std::string name = concat(entry.kind == FatbinEntry::Kind::elf ? "sm_" : "lto_", entry.architecture);
         if (unusable.empty()) {
             unusable = "code for " + name;
@@ -170,15 +176,11 @@ EmbeddedFatbins find_fatbins(std::string_view file) {
     return found;
 }
 
-std::string ptx_in_cubin(std::string_view cubin, size_t index) {
-    const std::vector<std::string_view> sections = ptx_sections(cubin);
-    std::string text(index < sections.size() ? sections[index] : "");
-    std::ranges::replace(text, '\0', '\n');
-    return text;
-}
-
 std::string PtxUnit::text() const {
-    return entry.kind == FatbinEntry::Kind::elf ? ptx_in_cubin(entry.contents(), index_in_cubin) : entry.contents();
+    std::string text = entry.contents();
+    // In a cubin, each line ends with a NUL.
+    if (entry.kind == FatbinEntry::Kind::elf) std::ranges::replace(text, '\0', '\n');
+    return text;
 }
 
 std::vector<PtxUnit> choose_ptx(std::string_view image, uint32_t architecture) {
@@ -199,6 +201,7 @@ std::vector<PtxUnit> choose_ptx(std::string_view image, uint32_t architecture) {
     for (const std::string_view fatbin : fatbins) choose_from_fatbin(fatbin, architecture, units, unusable);
     if (units.empty())
         fail_for_lack_of_ptx(unusable.empty() ? "an empty fat binary" : unusable, remedy_for_fatbin(architecture));
+    check_total_size(units);
     return units;
 }
 

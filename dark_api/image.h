@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,15 +36,16 @@ struct EmbeddedFatbins {
 };
 EmbeddedFatbins find_fatbins(std::string_view file);
 
-/// The PTX that a cubin built with -lineinfo carries; empty if it has none. A linked cubin has a module for each of
-/// its inputs. Throws FormatError.
-std::string ptx_in_cubin(std::string_view cubin, size_t index = 0);
+/// The most that the units of one module may decompress to, together.
+inline constexpr uint64_t kMaxModuleBytes = 4 * kMaxEntryBytes;
 
 /// A PTX module that has been chosen but not yet decompressed. It points into the image.
 struct PtxUnit {
     std::string name;  ///< For messages.
     FatbinEntry entry;
-    size_t index_in_cubin = 0;
+    /// Of a cubin built with -lineinfo, `entry` is only the section that carries PTX. If the cubin was compressed, that
+    /// points in here.
+    std::shared_ptr<const std::string> cubin;
 
     /// Throws FormatError.
     std::string text() const;

@@ -53,7 +53,6 @@ std::string describe_invalid(std::string_view text) {
 void fail(Location location, std::string message) { throw SyntaxError({location, std::move(message)}); }
 
 Lexer::Lexer(const std::string& text) : begin_(text.c_str()), end_(begin_ + std::strlen(begin_)), next_(begin_) {
-    constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
     seek(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
 
@@ -131,9 +130,14 @@ bool Lexer::skip_comment() {
         next_ += std::strcspn(next_, "\r\n");
         return true;
     }
-    const char* close = next_[0] == '/' && next_[1] == '*' ? std::strstr(next_ + 2, "*/") : nullptr;
-    if (close != nullptr) next_ = close + 2;
-    return close != nullptr;
+    if (next_[0] != '/' || next_[1] != '*' || next_ >= never_closed_) return false;
+    const char* close = std::strstr(next_ + 2, "*/");
+    if (close == nullptr) {
+        never_closed_ = next_;
+        return false;
+    }
+    next_ = close + 2;
+    return true;
 }
 
 void Lexer::skip_word() {

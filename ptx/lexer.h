@@ -40,6 +40,9 @@ struct Token {
     uint64_t value = 0;  ///< Of a number, its bits.
 };
 
+/// Editors may put it before the text.
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 class Lexer {
 public:
     /// The text ends at its first NUL.
@@ -90,6 +93,8 @@ private:
     const char* begin_;
     const char* end_;  ///< Points at a NUL, so that no loop needs another bound.
     const char* next_;
+    const char* never_closed_ =
+        end_;  ///< No comment that opens from here on ends, so none is searched to the end again.
     Token token_;
     Location previous_end_ = 0;
 };

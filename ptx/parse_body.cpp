@@ -37,7 +37,9 @@ std::vector<Statement> Parser::parse_body(const Function& function) {
     }
     lexer_.take();
     open_block();
-    while (!first_label_use_.empty() && !lexer_.at(Kind::end)) {
+    // The end of a skipped body is known. Recovering from an error must not carry on into all that follows it.
+    const Location end = function.end != 0 ? function.end : UINT32_MAX;
+    while (!first_label_use_.empty() && !is_done() && lexer_.token().location < end) {
         const Location start = lexer_.token().location;
         try {
             parse_statement();
@@ -137,6 +139,7 @@ void Parser::parse_branch_targets(Label& label) {
             continue;
         }
         const uint64_t count = lexer_.expect_number(kMaxBranchTargets);
+        expand(name.location, count * (name.text.size() + kBytesForAName));
         for (uint64_t index = 0; index < count; ++index) {
             names.push_back({.location = name.location, .text = nodes_->arena.copy(concat(name.text, index))});
         }
@@ -196,14 +199,16 @@ void Parser::drop_unresolved_labels() {
     for (const LabelUse& use : std::exchange(label_uses_, {})) {
         report({use.location, concat("there is no label '", use.name, "'")});
     }
-    const auto is_broken = [](const Label* label) {
-        return label == nullptr || std::ranges::count(label->branch_targets, nullptr) != 0;
-    };
+    // A list of targets is declared before its uses, of which there may be many.
+    std::unordered_set<const Label*> broken{nullptr};
     std::erase_if(statements_, [&](const Statement& statement) {
-        if (const auto* label = std::get_if<const Label*>(&statement)) return is_broken(*label);
+        if (const auto* label = std::get_if<const Label*>(&statement)) {
+            if (std::ranges::count((*label)->branch_targets, nullptr) != 0) broken.insert(*label);
+            return broken.contains(*label);
+        }
         const auto* instruction = std::get_if<Instruction>(&statement);
         return instruction != nullptr && std::ranges::any_of(instruction->operands, [&](const Operand& operand) {
-                   return operand.kind == Operand::Kind::label && is_broken(operand.label);
+                   return operand.kind == Operand::Kind::label && broken.contains(operand.label);
                });
     });
 }

@@ -11,7 +11,6 @@ namespace {
 
 using Kind = Token::Kind;
 
-/// Short rows of a huge array would otherwise let a few bytes of text claim any amount of memory.
 constexpr uint64_t kMaxInitializedBytes = uint64_t{1} << 30;
 
 bool is_opaque(Type type) { return type == Type::texref || type == Type::samplerref || type == Type::surfref; }
@@ -91,6 +90,7 @@ uint64_t Parser::parse_elements(const Variable& variable, std::span<const uint64
 void Parser::parse_element(const Variable& variable, uint64_t offset, Initializer& initializer) {
     const Location location = lexer_.token().location;
     const size_t size = (bit_width(variable.type) + 7) / 8;
+    if (offset > initializer.bytes.size()) expand(location, offset - initializer.bytes.size());
     initializer.bytes.resize(offset + size);
 
     const bool is_address = lexer_.at_name();

@@ -15,6 +15,8 @@ using Kind = Token::Kind;
 
 /// Beyond this, the text is hardly PTX.
 constexpr size_t kMaxDiagnostics = 1000;
+/// What a module's shorthand may add to its own size: numbered names other than registers, and padded initial values.
+constexpr uint64_t kMaxExpansionBytes = 64 << 20;
 
 bool read_number(std::string_view digits, uint32_t& number) {
     return std::from_chars(digits.data(), digits.data() + digits.size(), number).ec == std::errc{};
@@ -39,7 +41,7 @@ void Parser::parse_module(Bodies bodies) {
         report(error.diagnostic);
         return;
     }
-    while (!lexer_.at(Kind::end)) {
+    while (!is_done()) {
         const Location start = lexer_.token().location;
         try {
             parse_item(bodies);
@@ -60,6 +62,18 @@ void Parser::report(Diagnostic diagnostic) {
     if (diagnostics_.size() > kMaxDiagnostics) return;
     if (diagnostics_.size() == kMaxDiagnostics) diagnostic.message = "too many errors; the rest are not shown";
     diagnostics_.push_back(std::move(diagnostic));
+}
+
+bool Parser::is_done() const { return lexer_.at(Kind::end) || diagnostics_.size() > kMaxDiagnostics; }
+
+void Parser::expand(Location location, uint64_t bytes) {
+    if (expansions_.contains(location)) return;
+    if (expanded_bytes_ + bytes > kMaxExpansionBytes + source_.text.size()) {
+        fail(location, concat("numbered names and padded initial values may add at most ", kMaxExpansionBytes >> 20,
+                              " MiB to a module"));
+    }
+    expanded_bytes_ += bytes;
+    expansions_.insert(location);
 }
 
 void Parser::skip_item(Location start) {

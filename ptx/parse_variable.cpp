@@ -59,6 +59,14 @@ void check_variable(const Variable& variable) {
     if (variable.size() == 0 && variable.linkage != Linkage::external) reject("has no size");
 }
 
+/// Numbered names are spelled out, and the driver knows a function's own global by the function's name too.
+uint64_t implied_bytes(const Variable& variable) {
+    if (variable.space == StateSpace::reg) return 0;
+    const bool is_global = variable.space == StateSpace::global || variable.space == StateSpace::constant;
+    const uint64_t prefix = is_global && variable.owner != nullptr ? variable.owner->name.size() : 0;
+    return variable.count == 0 ? prefix : variable.count * (prefix + variable.name.size() + kBytesForAName);
+}
+
 }  // namespace
 
 bool Parser::at_variable() const { return space_named(lexer_.token()) || lexer_.at(".align"); }
@@ -151,6 +159,7 @@ std::vector<const Variable*> Parser::parse_variables(Linkage linkage) {
         parse_declarator(variable);
         if (variable.count == 0 && lexer_.accept('=')) parse_initializer(variable);
         check_variable(variable);
+        if (const uint64_t bytes = implied_bytes(variable)) expand(variable.location, bytes);
         if (variable.space == StateSpace::reg || variable.count == 0) {
             add(std::move(variable));
             continue;

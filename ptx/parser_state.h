@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "ptx/ast.h"
@@ -11,6 +12,9 @@
 #include "ptx/scopes.h"
 
 namespace zluda::ptx {
+
+/// Roughly what a name takes in the tree, beyond its letters.
+inline constexpr uint64_t kBytesForAName = 256;
 
 class Parser {
 public:
@@ -47,6 +51,10 @@ private:
     void parse_alias();
     void resolve_definitions();
     void report(Diagnostic diagnostic);
+    /// At the end of the text, or after too many errors.
+    bool is_done() const;
+    /// Accounts for memory that the text at `location` stands for, beyond its own length.
+    void expand(Location location, uint64_t bytes);
     void skip_item(Location start);
 
     // parse_function.cpp
@@ -104,6 +112,8 @@ private:
     Scopes scopes_;
     Mnemonics mnemonics_;
     std::vector<Diagnostic> diagnostics_;
+    uint64_t expanded_bytes_ = 0;
+    std::unordered_set<Location> expansions_;  ///< An index may parse a body twice.
 
     // Of the body that is being parsed.
     const Function* function_ = nullptr;

@@ -20,6 +20,16 @@ constexpr std::string_view kNeedNoDefinition[] = {
 /// Of two definitions of a name, the stronger counts.
 int strength(Linkage linkage) { return linkage == Linkage::weak ? 0 : linkage == Linkage::common ? 1 : 2; }
 
+std::optional<Definition> definition_in(uint32_t unit, const ptx::Item& item) {
+    if (const auto* alias = std::get_if<ptx::Alias>(&item)) return Definition{unit, alias->name};
+    if (const auto* function = std::get_if<const ptx::Function*>(&item); function && (*function)->has_body) {
+        return Definition{unit, *function};
+    }
+    const auto* variable = std::get_if<const ptx::Variable*>(&item);
+    if (variable && (*variable)->linkage != Linkage::external) return Definition{unit, nullptr, *variable};
+    return std::nullopt;
+}
+
 }  // namespace
 
 void reject_if_any(const ptx::Source& source, const std::vector<ptx::Diagnostic>& diagnostics) {
@@ -47,9 +57,11 @@ Linker::Linker(std::vector<ptx::Source> modules) {
                                       ".x. Build it with an older CUDA toolkit."));
         }
         reject_if_any(unit.source, unit.index.diagnostics());
+        auto& local = local_.emplace_back();
         for (const ptx::Item& item : module.items) {
-            const std::optional<Definition> definition = find_local(number, name_of(item));
-            if (definition && definition->linkage() != Linkage::internal) export_definition(name_of(item), *definition);
+            const std::optional<Definition> definition = definition_in(number, item);
+            if (!definition || !local.try_emplace(name_of(item), *definition).second) continue;
+            if (definition->linkage() != Linkage::internal) export_definition(name_of(item), *definition);
         }
     }
 }
@@ -71,17 +83,8 @@ void Linker::export_definition(std::string_view name, const Definition& definiti
 }
 
 std::optional<Definition> Linker::find_local(uint32_t unit, std::string_view name) const {
-    const ptx::Index& index = units_.at(unit).index;
-    for (const size_t position : index.items_of(name)) {
-        const ptx::Item& item = index.module().items[position];
-        if (const auto* alias = std::get_if<ptx::Alias>(&item)) return Definition{unit, alias->name};
-        if (const auto* function = std::get_if<const ptx::Function*>(&item); function && (*function)->has_body) {
-            return Definition{unit, *function};
-        }
-        const auto* variable = std::get_if<const ptx::Variable*>(&item);
-        if (variable && (*variable)->linkage != Linkage::external) return Definition{unit, nullptr, *variable};
-    }
-    return std::nullopt;
+    const auto found = local_.at(unit).find(name);
+    return found != local_[unit].end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::optional<Definition> Linker::find_exported(std::string_view name) const {

@@ -59,6 +59,7 @@ private:
     void export_definition(std::string_view name, const Definition& definition);
 
     std::deque<LinkedUnit> units_;
+    std::deque<std::unordered_map<std::string_view, Definition>> local_;  ///< For each unit.
     std::unordered_map<std::string_view, Definition> exported_;
     std::optional<std::vector<Definition>> address_taken_;
 };

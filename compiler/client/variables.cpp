@@ -1,5 +1,6 @@
 #include "compiler/client/variables.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -9,6 +10,9 @@ namespace zluda::compiler {
 namespace {
 
 using ptx::StateSpace;
+
+/// A sum of sizes stops here instead of wrapping around, and then fails to be allocated.
+constexpr uint64_t kImpossibleSize = uint64_t{1} << 62;
 
 VariableInfo::Kind kind_of(const ptx::Variable& variable) {
     using Kind = VariableInfo::Kind;
@@ -55,7 +59,7 @@ VariableInfo& Variables::add(const ptx::Variable& variable) {
     if (variable.space == StateSpace::tex) info.size = info.alignment = sizeof(uint64_t);
     if (info.kind == VariableInfo::Kind::constant) {
         info.bank_offset = (constant_bank_size_ + info.alignment - 1) / info.alignment * info.alignment;
-        constant_bank_size_ = info.bank_offset + info.size;
+        constant_bank_size_ = std::min(info.bank_offset + info.size, kImpossibleSize);
         constants_.push_back(&info);
     }
     return info;

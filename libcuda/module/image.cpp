@@ -5,6 +5,7 @@
 #include "compiler/request.h"
 #include "dark_api/image.h"
 #include "libcuda/device.h"
+#include "ptx/lexer.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -13,6 +14,7 @@ namespace {
 
 /// PTX starts with a directive, after any comments.
 bool looks_like_ptx(std::string_view text) {
+    if (text.starts_with(ptx::kByteOrderMark)) text.remove_prefix(ptx::kByteOrderMark.size());
     const auto skip_past = [&](std::string_view end) {
         const size_t found = text.find(end, 2);
         text.remove_prefix(found != text.npos ? found + end.size() : text.size());

@@ -1,9 +1,11 @@
+#include <elf.h>
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
 #include <bit>
 #include <cstring>
 #include <random>
+#include <span>
 
 #include "dark_api/export_tables.h"
 #include "dark_api/handshake.h"
@@ -111,6 +113,32 @@ TEST(Fatbin, ADecompressionBombIsRefusedBeforeAllocating) {
         entry.size = kMaxEntryBytes + 1;
         EXPECT_THROW(entry.contents(), FormatError);
     }
+}
+
+TEST(Fatbin, EntriesThatAreTooLargeTogetherAreRefusedUnread) {
+    const auto claiming_a_gib_each = [](size_t count) {
+        std::string image = pack_linked_ptx(std::vector<NamedText>(count), 86);
+        const size_t entry_bytes = (image.size() - sizeof(FatbinHeader)) / count;
+        constexpr size_t kZstdFlagByte = 41, kSizeOffset = 56;
+        for (size_t entry = sizeof(FatbinHeader); entry < image.size(); entry += entry_bytes) {
+            image[entry + kZstdFlagByte] = '\x80';
+            std::memcpy(&image[entry + kSizeOffset], &kMaxEntryBytes, sizeof(kMaxEntryBytes));
+        }
+        return image;
+    };
+    EXPECT_EQ(choose_ptx(claiming_a_gib_each(4), 86).size(), 4);
+    EXPECT_THROW(choose_ptx(claiming_a_gib_each(5), 86), FormatError);
+}
+
+TEST(Images, SectionsThatRepeatTheSameBytesAreRefused) {
+    std::string cubin = built("twice.cubin");
+    const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(cubin.data());
+    const std::span sections(reinterpret_cast<Elf64_Shdr*>(&cubin[header.e_shoff]), header.e_shnum);
+    const Elf64_Shdr& names = sections[header.e_shstrndx];
+    const auto name = static_cast<Elf64_Word>(cubin.find(".nv_debug_ptx_txt", names.sh_offset) - names.sh_offset);
+    for (Elf64_Shdr& section : sections.last(2))
+        section = {.sh_name = name, .sh_type = SHT_PROGBITS, .sh_size = cubin.size()};
+    EXPECT_THROW(choose_ptx(cubin, 86), FormatError);
 }
 
 TEST(Images, DamageGivesAnErrorOrTextButNoCrash) {

@@ -176,6 +176,30 @@ TEST(Parser, LimitsNestingInsteadOfOverflowingTheStack) {
               "only the first GiB of a variable can have an initial value");
 }
 
+TEST(Parser, LimitsWhatAFewBytesCanStandFor) {
+    const std::string long_name(100'000, 'n');
+    for (const std::string& bomb : {
+             std::string(".global .u8 a[2][100000000] = {{1}, {1}};"),
+             concat(".global .u8 ", long_name, "<4096>;"),
+             in_kernel(concat("t: .branchtargets ", long_name, "<4096>;")),
+             concat(".entry ", long_name, "() {", repeated("{ .global .u8 a; }", 1000), "}"),
+         }) {
+        EXPECT_TRUE(Parsed(bomb).messages().starts_with("numbered names and padded initial values may add at most 64"))
+            << bomb.substr(0, 40);
+    }
+}
+
+TEST(Parser, StopsReadingAfterAThousandErrors) {
+    const Parsed parsed(in_kernel(repeated("frob;", 2000)) + ".entry unread() {}");
+    EXPECT_TRUE(parsed.messages().ends_with("too many errors; the rest are not shown"));
+    EXPECT_EQ(parsed.result.module->functions.back().name, "k");
+}
+
+TEST(Index, ABrokenBodyIsNotReadPastItsEnd) {
+    const Source source{"", concat(kHeader, ".func broken() { .global .u8 a; .loc }\n.global .u8 b;")};
+    EXPECT_EQ(Index(source).module().variables.size(), 2U);
+}
+
 TEST(Diagnostics, ShowTheLineAndACaret) {
     const Parsed parsed(".entry k() {\r\n\t/* é */ frob;\r\n}");
     EXPECT_EQ(render(parsed.source, parsed.result.diagnostics),

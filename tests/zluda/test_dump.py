@@ -139,6 +139,34 @@ class Replay(Case):
         edit(self.launches[0] / "launch.json", '"kernel.ptx"', '"../kernel.ptx"')
         self.assertIn("not a plain file name", self.refusal())
 
+    def test_refuses_a_record_past_a_limit(self):
+        record = self.launches[0] / "launch.json"
+        fields = json.loads(record.read_text())
+        for change, message in (
+            ({"grid": [2**32 + 1, 1, 1]}, "'grid' must be a whole number"),
+            ({"shared_bytes": -1}, "'shared_bytes' must be a whole number"),
+            ({"stack_bytes": 1e30}, "'stack_bytes' must be a whole number"),
+            ({"ptx": ["kernel.ptx"] * 2}, "names a PTX file twice"),
+            ({"more": json.loads("[" * 40 + "]" * 40)}, "nested more than 32 deep"),
+        ):
+            record.write_text(json.dumps(fields | change))
+            self.assertIn(message, self.refusal())
+        os.truncate(record, 1 << 30)
+        self.assertIn("it has more than 268435456 bytes", self.refusal())
+        record.unlink()
+        os.mkfifo(record)
+        self.assertIn("not a plain file", self.refusal())
+
+    def test_refuses_a_bomb_before_decompressing_it(self):
+        size, block = 1 << 38, 1 << 17
+        run_of_zeros = (block << 3 | 2).to_bytes(3, "little") + bytes(1)
+        frame = bytes.fromhex("28b52ffdc038") + size.to_bytes(8, "little") + run_of_zeros * (size // block) + b"\1\0\0"
+        (self.dumps / "buffers/bomb.zst").write_bytes(frame)
+        record = self.launches[0] / "launch.json"
+        buffer = {"address": "0x1000", "size": size, "global": "", "before": "bomb.zst", "after": "bomb.zst"}
+        record.write_text(json.dumps(json.loads(record.read_text()) | {"buffers": [buffer]}))
+        self.assertIn(f"cannot allocate {size} bytes on the device", self.refusal())
+
     def test_refuses_ptx_that_an_edit_has_broken(self):
         edit(self.launches[0] / "kernel.ptx", "ret;", "return;")
         self.assertIn("cannot load the PTX in", self.refusal())

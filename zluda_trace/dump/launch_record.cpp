@@ -4,20 +4,25 @@
 #include <zstd.h>
 
 #include <charconv>
+#include <limits>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "support/text.h"
 
 namespace zluda::trace {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
+/// For writing only: it finds a key by linear search.
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr const char* kFormat = "zluda-launch";
 // CUDA allows 32 KiB.
 constexpr uint64_t kMaxArgumentBytes = 1 << 20;
 constexpr uint64_t kMaxAddress = uint64_t{1} << 57;
+constexpr int kMaxNesting = 32;
 
 std::string to_hex(std::string_view bytes) {
     std::string digits;
@@ -39,23 +44,59 @@ std::string from_hex(std::string_view digits) {
     return bytes;
 }
 
+/// The library would take any depth, at some 70 bytes for each bracket.
+void check_nesting(std::string_view json) {
+    int depth = 0;
+    bool in_string = false;
+    for (size_t at = 0; at < json.size(); ++at) {
+        if (json[at] == '"') in_string = !in_string;
+        if (json[at] == '\\') {
+            ++at;
+        } else if (!in_string) {
+            depth += int{json[at] == '[' || json[at] == '{'} - int{json[at] == ']' || json[at] == '}'};
+            if (depth > kMaxNesting) throw DumpError(concat("it is nested more than ", kMaxNesting, " deep"));
+        }
+    }
+}
+
+/// The library would turn -1, 2.5 and 1e30 into some other number.
+template <typename Number>
+Number whole_number(const Json& value, const char* field) {
+    constexpr Number kMost = std::numeric_limits<Number>::max();
+    if (!value.is_number_unsigned() || value.get<uint64_t>() > kMost) {
+        throw DumpError(concat("'", field, "' must be a whole number from 0 to ", kMost));
+    }
+    return value.get<Number>();
+}
+
+template <typename Number>
+Number number_in(const Json& object, const char* field) {
+    return whole_number<Number>(object.at(field), field);
+}
+
+std::array<uint32_t, 3> extent_in(const Json& object, const char* field) {
+    const auto part = [&](size_t index) { return whole_number<uint32_t>(object.at(field).at(index), field); };
+    return {part(0), part(1), part(2)};
+}
+
 /// A dump may come from a stranger: it must not name files outside its folder.
 std::string file_name(const Json& value) {
     std::string name = value;
-    if (name.find('/') != std::string::npos) throw DumpError(concat("'", name, "' is not a plain file name"));
+    if (name.find('/') != std::string::npos || name.find('\0') != std::string::npos)
+        throw DumpError(concat("'", name, "' is not a plain file name"));
     return name;
 }
 
 LaunchRecord::Buffer parse_buffer(const Json& json) {
     const std::string address = json.at("address");
     return {.address = parse_hex(address.starts_with("0x") ? address.substr(2) : address),
-            .size = json.at("size"),
+            .size = number_in<uint64_t>(json, "size"),
             .global = json.at("global"),
             .before = file_name(json.at("before")),
             .after = file_name(json.at("after"))};
 }
 
-void check_ranges(const LaunchRecord& record) {
+void check_record(const LaunchRecord& record) {
     uint64_t end = 0;
     for (const LaunchRecord::Buffer& buffer : record.buffers) {
         if (buffer.address < end || buffer.address > kMaxAddress || buffer.size > kMaxAddress || buffer.size == 0) {
@@ -66,35 +107,38 @@ void check_ranges(const LaunchRecord& record) {
     for (const LaunchRecord::Argument& argument : record.arguments) {
         if (argument.offset + argument.bytes.size() > kMaxArgumentBytes) throw DumpError("the arguments are too long");
     }
+    if (std::set(record.ptx_files.begin(), record.ptx_files.end()).size() != record.ptx_files.size()) {
+        throw DumpError("it names a PTX file twice");
+    }
 }
 
 LaunchRecord parse_fields(const Json& json) {
-    LaunchRecord record{.number = json.at("launch"),
+    LaunchRecord record{.number = number_in<uint64_t>(json, "launch"),
                         .kernel = json.at("kernel"),
                         .device = json.at("device"),
-                        .shape = {json.at("grid"), json.at("block"), json.at("cluster"), json.at("shared_bytes"),
-                                  json.at("cooperative")},
-                        .stack_bytes = json.at("stack_bytes"),
+                        .shape = {extent_in(json, "grid"), extent_in(json, "block"), extent_in(json, "cluster"),
+                                  number_in<uint32_t>(json, "shared_bytes"), json.at("cooperative")},
+                        .stack_bytes = number_in<uint64_t>(json, "stack_bytes"),
                         .outcome = json.at("outcome"),
                         .not_replayable = json.at("not_replayable")};
     for (const Json& name : json.at("ptx")) record.ptx_files.push_back(file_name(name));
     for (const Json& argument : json.at("arguments")) {
-        record.arguments.push_back(
-            {argument.at("type"), argument.at("offset"), from_hex(argument.at("bytes").get<std::string>())});
+        record.arguments.push_back({argument.at("type"), number_in<uint32_t>(argument, "offset"),
+                                    from_hex(argument.at("bytes").get<std::string>())});
     }
     for (const Json& buffer : json.at("buffers")) record.buffers.push_back(parse_buffer(buffer));
-    check_ranges(record);
+    check_record(record);
     return record;
 }
 
 }  // namespace
 
 std::string to_json(const LaunchRecord& record) {
-    Json arguments = Json::array();
+    OrderedJson arguments = OrderedJson::array();
     for (const auto& [type, offset, bytes] : record.arguments) {
         arguments.push_back({{"type", type}, {"offset", offset}, {"bytes", to_hex(bytes)}});
     }
-    Json buffers = Json::array();
+    OrderedJson buffers = OrderedJson::array();
     for (const auto& [address, size, global, before, after] : record.buffers) {
         buffers.push_back({{"address", concat(Hex{address})},
                            {"size", size},
@@ -102,7 +146,7 @@ std::string to_json(const LaunchRecord& record) {
                            {"before", before},
                            {"after", after}});
     }
-    const Json json = {
+    const OrderedJson json = {
         {"format", kFormat},
         {"version", LaunchRecord::kVersion},
         {"launch", record.number},
@@ -124,9 +168,10 @@ std::string to_json(const LaunchRecord& record) {
 }
 
 LaunchRecord parse_launch_record(std::string_view json) try {
+    check_nesting(json);
     const Json parsed = Json::parse(json);
     if (parsed.at("format") != kFormat) throw DumpError("it is not the dump of a launch");
-    if (const uint64_t version = parsed.at("version"); version > LaunchRecord::kVersion) {
+    if (const auto version = number_in<uint64_t>(parsed, "version"); version > LaunchRecord::kVersion) {
         throw DumpError(concat("it has format version ", version, ", and this release reads only up to version ",
                                LaunchRecord::kVersion, "; use a newer zluda"));
     }

@@ -11,8 +11,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr uint64_t kMaxRecordBytes = uint64_t{256} << 20;
+constexpr uint64_t kMaxPtxBytes = UINT32_MAX;
+
 template <typename Decode>
-auto decode_file(const fs::path& path, Decode decode) try {
+auto decode_file(const fs::path& path, uint64_t most_bytes, Decode decode) try {
+    // A link in a stranger's dump could lead to a pipe or a device, which need never end.
+    if (fs::is_other(path)) throw DumpError("it is not a plain file");
+    if (fs::exists(path) && fs::file_size(path) > most_bytes)
+        throw DumpError(concat("it has more than ", most_bytes, " bytes"));
     return decode(read_file(path));
 } catch (const DumpError& error) {
     throw DumpError(concat("cannot use ", path.string(), ": ", error.what()));
@@ -20,7 +27,9 @@ auto decode_file(const fs::path& path, Decode decode) try {
     throw DumpError(concat("the dump is incomplete: ", error.what()));
 }
 
-Dump read_dump(const fs::path& folder) { return {folder, decode_file(folder / kLaunchFile, parse_launch_record)}; }
+Dump read_dump(const fs::path& folder) {
+    return {folder, decode_file(folder / kLaunchFile, kMaxRecordBytes, parse_launch_record)};
+}
 
 }  // namespace
 
@@ -28,13 +37,15 @@ std::vector<std::string> Dump::read_ptx() const {
     std::vector<std::string> texts;
     texts.reserve(record.ptx_files.size());
     for (const std::string& name : record.ptx_files) {
-        texts.push_back(decode_file(fs::path(folder) / name, [](std::string text) { return text; }));
+        texts.push_back(decode_file(fs::path(folder) / name, kMaxPtxBytes, [](std::string text) { return text; }));
     }
     return texts;
 }
 
 std::string Dump::read_buffer(const LaunchRecord::Buffer& buffer, const std::string& file) const {
-    return decode_file(fs::path(folder) / ".." / kBufferFolder / file,
+    // Compression adds far less than this to bytes that it cannot shrink.
+    const uint64_t most_bytes = 2 * buffer.size + 1024;
+    return decode_file(fs::path(folder) / ".." / kBufferFolder / file, most_bytes,
                        [&](const std::string& packed) { return decompress_buffer(packed, buffer.size); });
 }
 

@@ -13,7 +13,8 @@ struct Dump {
     LaunchRecord record;
 
     std::vector<std::string> read_ptx() const;
-    /// `file` is the buffer's `before` or `after`.
+    /// `file` is the buffer's `before` or `after`. Allocate the buffer on the device first: that is what bounds its
+    /// size.
     std::string read_buffer(const LaunchRecord::Buffer& buffer, const std::string& file) const;
 };
 

@@ -61,7 +61,10 @@ private:
         }
         const uint64_t start = buffers_[first].address / kAlignment * kAlignment;
         CUdeviceptr allocation = 0;
-        ZLUDA_CALL(driver_, cuMemAlloc, &allocation, end - start);
+        if (const CUresult status = ZLUDA_TRY(driver_, cuMemAlloc, &allocation, end - start); status != CUDA_SUCCESS) {
+            throw DumpError(concat("cannot allocate ", end - start,
+                                   " bytes on the device for the dump: ", driver_.error_name(status)));
+        }
         allocations_.push_back(allocation);
         for (size_t index = first; index < last; ++index)
             addresses_.push_back(allocation + buffers_[index].address - start);

@@ -125,6 +125,12 @@ TEST(Program, FlattensInitialValuesAndPacksConstants) {
     EXPECT_EQ(program.constant_bank_size(), 28U);
 }
 
+TEST(Program, TheSizeOfTheConstantBankDoesNotWrapAround) {
+    std::string constants;
+    for (int index = 0; index < 1 << 16; ++index) constants += concat(".const .b8 c", index, "[0x1000000000000];");
+    EXPECT_GE(link({constants}).constant_bank_size(), uint64_t{1} << 48);
+}
+
 TEST(Program, OnlyWhatIsReachedMustBeDefined) {
     constexpr std::string_view kDeclarations =
         ".extern .func f(); .extern .global .u32 x; .extern .func free(.param .b64 p);\n";

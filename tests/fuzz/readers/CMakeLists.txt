@@ -24,5 +24,6 @@ function(zluda_fuzzer name)
 endfunction()
 
 zluda_fuzzer(ptx compiler_client ptx_test_support)
+target_sources(fuzz_ptx PRIVATE ptx_mutator.cpp)
 zluda_fuzzer(fatbin dark_api)
 zluda_fuzzer(dump trace_common)

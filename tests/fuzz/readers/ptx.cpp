@@ -34,8 +34,17 @@ void cut_kernels(const ptx::Source& source, bool is_valid) try {
     require(error.kind() != compiler::CompileError::Kind::internal, "the fault is the module's", error.what());
 }
 
+/// Shorthand may stand for 64 MiB, which takes minutes to print under the sanitizers and shows nothing new.
+bool is_huge(const ptx::Module& module) {
+    size_t bytes = 0;
+    for (const ptx::Initializer& initializer : module.initializers) bytes += initializer.bytes.size();
+    return bytes > 100'000 || module.variables.size() > 10'000;
+}
+
 void read(const ptx::Source& source) {
-    const bool is_valid = render(source, ptx::parse(source).diagnostics).empty();
+    const ptx::ParseResult parsed = ptx::parse(source);
+    const bool is_valid = render(source, parsed.diagnostics).empty();
+    if (is_huge(*parsed.module)) return;
     const std::string index_errors = errors_found_by_index(source);
     if (is_valid) {
         require(index_errors.empty(), "the index takes what the parser takes", index_errors);
@@ -52,3 +61,6 @@ int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
     zluda::read({"input.ptx", {bytes, bytes + size}});
     return 0;
 }
+
+// Each syntax error is an exception, after which AddressSanitizer sweeps all the frames that it keeps aside.
+extern "C" const char* __asan_default_options() { return "max_uar_stack_size_log=16"; }

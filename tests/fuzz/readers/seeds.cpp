@@ -19,7 +19,7 @@ std::string test_file(const char* name) { return read_file(fs::path(TESTS) / nam
 
 Seeds ptx_seeds() {
     Seeds seeds{test_file("ptx/samples/directives.ptx"), test_file("zluda/h100_dump/launch_000001_fill/kernel.ptx"),
-                dark_api::ptx_in_cubin(read_file(BUILT_IMAGES "/twice.cubin"))};
+                dark_api::choose_ptx(read_file(BUILT_IMAGES "/twice.cubin"), 86).at(0).text()};
     std::set<uint16_t> rows;
     for (const ptx::Example& example : ptx::make_examples(ptx::Breadth::every_word)) {
         if (rows.insert(example.row).second) seeds.push_back(ptx::make_module({&example, 1}, "sm_90").text);
