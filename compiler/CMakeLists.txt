@@ -52,6 +52,7 @@ add_library(compiler STATIC
   passes/divergence.cpp
   passes/fault_watch.cpp
   passes/freeze_conditions.cpp
+  passes/global_pointers.cpp
   passes/lane_patterns.cpp
   passes/lane_scheduler.cpp
   passes/lane_waits.cpp

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/passes/freeze_conditions.h"
+#include "compiler/passes/global_pointers.h"
 #include "compiler/passes/limit_fusion.h"
 #include "compiler/passes/private_arrays.h"
 #include "compiler/passes/recover_pointers.h"
@@ -16,8 +17,8 @@ namespace {
 constexpr const char* kPipelines[] = {
     "function(sroa,freeze-conditions,simplifycfg),always-inline,cgscc(inline),globaldce,"
     "function(sroa,recover-pointers,infer-address-spaces,adce,sroa,early-cse,recover-pointers,infer-address-spaces,"
-    "adce,sroa,freeze-conditions,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,infer-address-spaces,"
-    "instcombine<no-verify-fixpoint>,adce,simplifycfg,limit-fusion)",
+    "adce,sroa,freeze-conditions,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,mark-global-pointers,"
+    "infer-address-spaces,instcombine<no-verify-fixpoint>,adce,simplifycfg,limit-fusion)",
 
     "always-inline,function(sroa<preserve-cfg>,early-cse,infer-address-spaces,instcombine<no-verify-fixpoint>)",
 
@@ -39,6 +40,7 @@ constexpr OwnPass kOwnPasses[] = {
     {.label = "freeze-conditions", .transform = freeze_conditions},
     {.label = "index-private-arrays", .transform = index_private_arrays},
     {.label = "limit-fusion", .transform = limit_fusion},
+    {.label = "mark-global-pointers", .transform = mark_global_pointers},
     {.label = "recover-pointers", .transform = recover_pointers},
 };
 

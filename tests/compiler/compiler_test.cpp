@@ -137,6 +137,18 @@ TEST(Matrices, RunOnTheMatrixUnit) {
     EXPECT_THAT(assembly(body, {.target = "gfx1201"}), HasSubstr("v_wmma_f32_16x16x16_f16"));
 }
 
+TEST(Pointers, AGenericOneIsGlobalUnlessItMayHaveComeFromCvta) {
+    EXPECT_THAT(assembly("mad.wide.u32 %p, %r7, 4, %p; st.u32 [%p], %t;"), Not(HasSubstr("flat_store")));
+    const char* const doubtful[] = {
+        "ld.global.u64 %d0, [%p];",
+        "ld.global.u64 %d0, [%p]; add.u64 %d0, %d0, %p;",
+        "ld.global.u32 %r0, [%p]; mov.b64 %d0, {%r0, %r7};",
+        ".shared .u32 word; cvta.shared.u64 %d0, word; selp.b64 %d0, %d0, %p, %q;",
+    };
+    for (const std::string body : doubtful)
+        EXPECT_THAT(assembly(body + "st.u32 [%d0], %t;"), HasSubstr("flat_store")) << body;
+}
+
 TEST(Pointers, APrivateArrayStaysInRegistersThoughALoopWalksIt) {
     const std::string code = assembly(R"(.local .align 16 .b8 array[32]; mov.u64 %d0, array; add.u64 %d1, %d0, 32;
         fill: st.local.u32 [%d0], %r7; add.u32 %r7, %r7, %t; add.u64 %d0, %d0, 4; setp.ne.u64 %u, %d0, %d1; @%u bra fill;
