@@ -1,6 +1,7 @@
 // What the HSA layer sees of the instruction executor.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -17,6 +18,12 @@ struct Region {
     std::byte* host = nullptr;  ///< Where the executor finds `begin`. Device memory is not mapped at its own address.
     bool writable = true;
     bool on_host = false;  ///< Reached over PCIe, which carries only add, swap and compare-and-swap atomics.
+
+    /// Its part from `first` up to `end`. The two ranges must overlap.
+    Region between(uint64_t first, uint64_t end) const {
+        first = std::max(first, begin);
+        return {first, std::min(end, begin + size) - first, host + (first - begin), writable, on_host};
+    }
 };
 
 class AddressSpace {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "softgpu/executor/runtime/counts.h"
+#include "softgpu/executor/runtime/stale_lines.h"
 #include "softgpu/executor/runtime/translated_code.h"
 
 namespace zluda::softgpu {
@@ -34,6 +35,7 @@ public:
     const Dispatch& dispatch() const { return dispatch_; }
     u32 lds_bytes() const { return lds_bytes_; }
     u32 scratch_bytes() const { return scratch_bytes_; }
+    const Region& stale_lines() const { return stale_lines_.region(); }
 
     /// Takes up to `count` workgroups, in order, and returns the range of their numbers. Thread-safe.
     std::pair<u64, u64> claim(u64 count);
@@ -73,6 +75,7 @@ private:
     std::vector<VectorRegister> thread_ids_;  ///< Of a whole workgroup.
     Dim3 groups_{};
     u64 group_count_ = 1;
+    StaleLines stale_lines_;
 
     alignas(64) std::atomic<u64> next_group_ = 0;
     alignas(64) std::atomic<bool> stopped_ = false;

@@ -45,7 +45,7 @@ Worker::Worker(u32 number, const AddressSpace& memory, const Options& options)
 
 void Worker::run(Launch& launch, std::function<void()> ask_for_help) noexcept {
     const DefaultFloatEnvironment environment;
-    thread_.memory.forget();
+    thread_.memory.begin_dispatch(launch.stale_lines());
     thread_.jumps.forget();
     thread_.counts = {};
     ++thread_.launches;
@@ -73,6 +73,8 @@ void Worker::run_groups(Launch& launch) {
             stalled_since.reset();
             continue;
         }
+        // No cache keeps a line for ever, and from here on there may be several workgroups.
+        thread_.memory.set_stale(false);
         const Clock::time_point now = Clock::now();
         consider_help(launch, now);
         if (const u32 limit = thread_.memory.options().watchdog_ms;
@@ -106,6 +108,7 @@ bool Worker::admit(Launch& launch) {
         if (next_claimed_ == end_claimed_) return false;
         consider_help(launch, now);
     }
+    thread_.memory.set_stale(resident_ == 0);
     if (resident_ == groups_.size()) groups_.emplace_back();
     groups_[resident_++].start(launch, next_claimed_++, thread_);
     return true;
