@@ -34,6 +34,7 @@ add_library(compiler STATIC
   lower/instructions/video.cpp
   lower/instructions/warp.cpp
   lower/instructions/wmma.cpp
+  lower/grid_group.cpp
   lower/line_table.cpp
   lower/linker.cpp
   lower/lowering.cpp

@@ -14,8 +14,21 @@ using ptx::Linkage;
 constexpr uint32_t kNewestMajorVersion = 9;
 
 /// The compiler supplies all but the last, which only ever stands in a table of virtual functions.
-constexpr std::string_view kNeedNoDefinition[] = {
-    "vprintf", "malloc", "free", "__assertfail", "cudaGraphSetConditional", "__cxa_pure_virtual"};
+constexpr std::string_view kNeedNoDefinition[] = {"vprintf",
+                                                  "malloc",
+                                                  "free",
+                                                  "__assertfail",
+                                                  "cudaGraphSetConditional",
+                                                  "cudaCGGetIntrinsicHandle",
+                                                  "cudaCGSynchronize",
+                                                  "cudaCGSynchronizeGrid",
+                                                  "cudaCGGetSize",
+                                                  "cudaCGGetRank",
+                                                  "__cuda_syscall_CGS_get_intrinsic_handle",
+                                                  "__cuda_syscall_CGS_sync",
+                                                  "__cuda_syscall_CGS_get_size",
+                                                  "__cuda_syscall_CGS_get_rank",
+                                                  "__cxa_pure_virtual"};
 
 /// Of two definitions of a name, the stronger counts.
 int strength(Linkage linkage) { return linkage == Linkage::weak ? 0 : linkage == Linkage::common ? 1 : 2; }

@@ -37,10 +37,12 @@ Value whole_grid_size(Lowering& in, unsigned axis) {
 /// cooperative_groups finds the grid's barrier through %envreg1 (high half) and %envreg2.
 Value environment_register(Lowering& in, unsigned index) {
     if (index != 1 && index != 2) return in.ir.word(0);
-    return launch_extra(in, ir::i64, offsetof(LaunchExtras, grid_workspace)).field(index == 1 ? 32 : 0, 32);
+    return grid_workspace(in).field(index == 1 ? 32 : 0, 32);
 }
 
 }  // namespace
+
+Value grid_workspace(Lowering& in) { return launch_extra(in, ir::i64, offsetof(LaunchExtras, grid_workspace)); }
 
 Value read_special_register(Lowering& in, const ptx::Operand& operand, unsigned axis) {
     using enum ptx::SpecialRegister;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/lower/calls.h"
+#include "compiler/lower/grid_group.h"
 #include "compiler/lower/special_registers.h"
 
 namespace zluda::compiler {
@@ -54,11 +55,24 @@ Value set_conditional(Lowering& in, const Arguments& arguments) {
     return {};
 }
 
-constexpr SystemCall kSystemCalls[] = {{"vprintf", 2, vprintf},
-                                       {"__assertfail", 5, assertfail},
-                                       {"malloc", 1, malloc},
-                                       {"free", 1, free},
-                                       {"cudaGraphSetConditional", 2, set_conditional}};
+constexpr SystemCall kSystemCalls[] = {
+    {"vprintf", 2, vprintf},
+    {"__assertfail", 5, assertfail},
+    {"malloc", 1, malloc},
+    {"free", 1, free},
+    {"cudaGraphSetConditional", 2, set_conditional},
+    // libcudadevrt defines these, but has no PTX in a cubin that was linked with it.
+    {"cudaCGGetIntrinsicHandle", 1, grid_group::handle},
+    {"cudaCGSynchronize", 2, grid_group::synchronize},
+    {"cudaCGSynchronizeGrid", 2, grid_group::synchronize_all_threads},
+    {"cudaCGGetSize", 3, grid_group::size},
+    {"cudaCGGetRank", 3, grid_group::rank},
+    // Where its PTX is linked, it calls these.
+    {"__cuda_syscall_CGS_get_intrinsic_handle", 1, grid_group::handle},
+    {"__cuda_syscall_CGS_sync", 2, grid_group::synchronize},
+    {"__cuda_syscall_CGS_get_size", 3, grid_group::size},
+    {"__cuda_syscall_CGS_get_rank", 3, grid_group::rank},
+};
 
 }  // namespace
 

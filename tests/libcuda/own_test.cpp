@@ -141,6 +141,24 @@ TEST_F(OwnFeatures, CubinsWithPtxAndStaticLibrariesRun) {
     }
 }
 
+// NVIDIA's driver wants libcudadevrt for these. A cubin that was linked with it holds no PTX of them.
+TEST_F(OwnFeatures, TheGridGroupNeedsNoLibrary) {
+    const std::string body =
+        "{ .param .b32 a; .param .b64 r; st.param.b32 [a], 1; call.uni (r), cudaCGGetIntrinsicHandle, (a);"
+        "ld.param.b64 %d0, [r]; } red.global.add.u32 [%p], 1;"
+        "{ .param .b64 a; .param .b32 b; .param .b32 r; st.param.b64 [a], %d0; st.param.b32 [b], 0;"
+        "call.uni (r), cudaCGSynchronize, (a, b); } ld.global.u32 %r0, [%p]; red.global.min.u32 [%p+4], %r0;";
+    const std::string declarations =
+        ".extern .func (.param .b64 group) cudaCGGetIntrinsicHandle(.param .b32 scope);\n"
+        ".extern .func (.param .b32 status) cudaCGSynchronize(.param .b64 group, .param .b32 flags);\n";
+    const CUfunction meet =
+        function_of(load(ptx_module(declarations + ptx_kernel("meet", body, ".param .u64 p"))), "meet");
+    CUdeviceptr arrivals_and_fewest_seen = device_words({0, 999});
+    void* parameters[] = {&arrivals_and_fewest_seen};
+    OK(cuLaunchCooperativeKernel(meet, 5, 1, 1, 70, 1, 1, 0, nullptr, parameters));
+    EXPECT_EQ(read_words(arrivals_and_fewest_seen, 2), (Words{350, 350}));
+}
+
 TEST_F(OwnFeatures, AFirstLaunchDoesNotWaitForBusyStreams) {
     const CUmodule module =
         load(ptx_module(".global .u32 x = 5;" + ptx_kernel("get", "ld.global.u32 %r0, [x]; st.global.u32 [%p], %r0;")));

@@ -16,6 +16,7 @@ set(ZLUDA_WORKLOADS
   cooperative_groups
   cub_primitives
   curand_device
+  grid_group_calls
   half_bf16_fp8
   histogram_atomics
   inline_ptx_mma
