@@ -1,7 +1,6 @@
 #include "dark_api/elf.h"
 
 #include <ar.h>
-#include <elf.h>
 
 #include <algorithm>
 #include <charconv>
@@ -11,7 +10,7 @@
 
 namespace zluda::dark_api {
 
-std::vector<std::string_view> elf_sections(std::string_view file, std::string_view name) {
+std::vector<std::string_view> elf_sections(std::string_view file, std::string_view name, uint32_t type) {
     constexpr const char* kElf = "the ELF file";
     const auto header = read<Elf64_Ehdr>(file, 0, kElf);
     if (header.e_ident[EI_CLASS] != ELFCLASS64) throw FormatError("the ELF file is not a 64-bit one");
@@ -30,7 +29,7 @@ std::vector<std::string_view> elf_sections(std::string_view file, std::string_vi
     uint64_t total_size = 0;
     for (uint64_t index = 0; index < count; ++index) {
         const Elf64_Shdr section = section_at(index);
-        if (section.sh_type != SHT_PROGBITS) continue;
+        if (section.sh_type != type) continue;
         const std::string_view bytes = slice(file, section.sh_offset, section.sh_size, kElf);
         const std::string_view start = names.substr(std::min<size_t>(section.sh_name, names.size()), name.size() + 1);
         if (!start.starts_with(name) || !(start.ends_with('\0') || start.ends_with('.'))) continue;
@@ -40,6 +39,23 @@ std::vector<std::string_view> elf_sections(std::string_view file, std::string_vi
         sections.push_back(bytes);
     }
     return sections;
+}
+
+std::vector<std::string_view> elf_imports(std::string_view file) {
+    constexpr size_t kLongestUsefulName = 256;
+    const std::vector<std::string_view> names = elf_sections(file, ".dynstr", SHT_STRTAB);
+    if (names.empty()) return {};
+    std::vector<std::string_view> imports;
+    for (const std::string_view symbols : elf_sections(file, ".dynsym", SHT_DYNSYM)) {
+        // The first symbol stands for none.
+        for (uint64_t offset = sizeof(Elf64_Sym); offset < symbols.size(); offset += sizeof(Elf64_Sym)) {
+            const auto symbol = read<Elf64_Sym>(symbols, offset, "the ELF file");
+            if (symbol.st_shndx != SHN_UNDEF || symbol.st_name >= names[0].size()) continue;
+            const std::string_view name = names[0].substr(symbol.st_name, kLongestUsefulName);
+            imports.push_back(name.substr(0, name.find('\0')));
+        }
+    }
+    return imports;
 }
 
 std::vector<std::string_view> archive_members(std::string_view archive) {

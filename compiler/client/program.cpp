@@ -36,6 +36,7 @@ KernelInfo describe(const ptx::Function& kernel, const LinkedUnit& unit) {
         info.parameter_bytes = offset + parameter->size();
     }
     if (const auto& most = kernel.tuning.maxntid) info.max_threads = most->x * most->y * most->z;
+    info.max_registers = kernel.tuning.maxnreg.value_or(0);
     if (const auto& required = kernel.tuning.reqntid) info.required_threads = {required->x, required->y, required->z};
     return info;
 }

@@ -24,6 +24,7 @@ struct KernelInfo {
     uint32_t parameter_bytes = 0;
     uint32_t ptx_target = 0;                                  ///< 86 for sm_86.
     uint32_t max_threads = 0;                                 ///< From .maxntid, else 0.
+    uint32_t max_registers = 0;                               ///< From .maxnreg, else 0.
     std::optional<std::array<uint32_t, 3>> required_threads;  ///< From .reqntid.
 };
 

@@ -20,6 +20,18 @@ unsigned max_threads(const compiler::KernelInfo& info, const compiler::KernelTra
     return most;
 }
 
+/// Programs work out from this how many threads fit, by NVIDIA's rules. AMD's register files are larger, so a limit
+/// that was chosen for NVIDIA's holds for this number, and the code is spared its spills.
+unsigned presented_registers(Kernel& kernel, const Device& device) {
+    constexpr unsigned kMostRegisters = 255;
+    const compiler::KernelTraits& traits = kernel.traits(device);
+    const unsigned threads = (max_threads(kernel.info(), traits) + 127) / 128 * 128;
+    const unsigned fitting = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK) / threads / 8 * 8;
+    const unsigned limit =
+        kernel.info().max_registers != 0 ? kernel.info().max_registers : kernel.library().register_limit();
+    return std::max(std::min({traits.registers, fitting, kMostRegisters, limit != 0 ? limit : kMostRegisters}), 1U);
+}
+
 void get_parameter(const compiler::KernelInfo& info, size_t index, size_t* offset, size_t* size) {
     require(index < info.parameters.size(), "the kernel has no such parameter");
     deref(offset) = info.parameters[index].offset;
@@ -109,19 +121,13 @@ int max_dynamic_shared_bytes(const compiler::KernelTraits& traits, const KernelS
 }
 
 int get_attribute(CUfunction_attribute key, Kernel& kernel, const Device& device, const KernelSettings* own) {
-    constexpr unsigned kMostRegisters = 255;
     const KernelSettings& inherited = kernel.settings(device);
     switch (key) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return max_threads(kernel.info(), kernel.traits(device));
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return kernel.traits(device).static_shared_bytes;
     case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: return kernel.library().program().constant_bank_size();
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return kernel.traits(device).local_bytes;
-    case CU_FUNC_ATTRIBUTE_NUM_REGS: {
-        // Programs work out from this how many threads fit, by NVIDIA's rules. AMD's register files are larger.
-        const unsigned threads = (max_threads(kernel.info(), kernel.traits(device)) + 127) / 128 * 128;
-        const unsigned fitting = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK) / threads / 8 * 8;
-        return std::max(std::min({kernel.traits(device).registers, fitting, kMostRegisters}), 1U);
-    }
+    case CU_FUNC_ATTRIBUTE_NUM_REGS: return presented_registers(kernel, device);
     case CU_FUNC_ATTRIBUTE_PTX_VERSION: return kernel.info().ptx_target;
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return compute_capability();
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:

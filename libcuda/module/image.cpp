@@ -4,6 +4,7 @@
 
 #include "compiler/request.h"
 #include "dark_api/image.h"
+#include "dark_api/register_limit.h"
 #include "libcuda/device.h"
 #include "ptx/lexer.h"
 #include "support/files.h"
@@ -50,24 +51,27 @@ CUresult code_for(compiler::CompileError::Kind kind) {
 
 SourceReader borrow_image(const void* image) {
     return [image] {
-        std::vector<ptx::Source> sources;
-        for (const dark_api::PtxUnit& unit : choose_units(image_at(image))) sources.push_back({unit.name, unit.text()});
+        const std::string_view bytes = image_at(image);
+        Sources sources{.register_limit = dark_api::register_limit(bytes)};
+        for (const dark_api::PtxUnit& unit : choose_units(bytes)) sources.units.push_back({unit.name, unit.text()});
         return sources;
     };
 }
 
 SourceReader copy_image(std::string_view image) {
     std::vector<std::pair<dark_api::PtxUnit, std::string>> copies;
+    unsigned register_limit = 0;
     try {
         for (const dark_api::PtxUnit& unit : choose_units(image)) copies.emplace_back(unit, unit.entry.payload);
+        register_limit = dark_api::register_limit(image);
     } catch (const std::runtime_error&) {
-        return [error = std::current_exception()]() -> std::vector<ptx::Source> { std::rethrow_exception(error); };
+        return [error = std::current_exception()]() -> Sources { std::rethrow_exception(error); };
     }
-    return [copies = std::move(copies)]() mutable {
-        std::vector<ptx::Source> sources;
+    return [copies = std::move(copies), register_limit]() mutable {
+        Sources sources{.register_limit = register_limit};
         for (auto& [unit, payload] : copies) {
             unit.entry.payload = payload;
-            sources.push_back({unit.name, unit.text()});
+            sources.units.push_back({unit.name, unit.text()});
         }
         return sources;
     };

@@ -10,8 +10,13 @@
 
 namespace zluda::driver {
 
+struct Sources {
+    std::vector<ptx::Source> units;
+    unsigned register_limit = 0;  ///< That a cubin was built with, or 0.
+};
+
 /// Decompresses the PTX when it is first needed.
-using SourceReader = std::function<std::vector<ptx::Source>()>;
+using SourceReader = std::function<Sources()>;
 
 /// For an image that outlives the reader. Nothing of it is read yet.
 SourceReader borrow_image(const void* image);

@@ -10,6 +10,7 @@ JitOptions::JitOptions(unsigned count, const CUjit_option* keys, void** values) 
         void*& value = values[index];
         const auto number = static_cast<unsigned>(reinterpret_cast<uintptr_t>(value));
         switch (keys[index]) {
+        case CU_JIT_MAX_REGISTERS: register_limit_ = number; break;
         case CU_JIT_WALL_TIME: wall_time_ = &value; break;
         case CU_JIT_INFO_LOG_BUFFER: information_.buffer = static_cast<char*>(value); break;
         case CU_JIT_ERROR_LOG_BUFFER: errors_.buffer = static_cast<char*>(value); break;

@@ -1,5 +1,5 @@
-// The options of the functions that load or link PTX. Those that tune NVIDIA's compiler are accepted and have no
-// effect.
+// The options of the functions that load or link PTX. Those that tune NVIDIA's compiler are accepted and change no
+// code.
 #pragma once
 
 #include <chrono>
@@ -14,6 +14,8 @@ public:
     JitOptions(unsigned count, const CUjit_option* keys, void** values);
 
     bool has_error_log() const { return errors_.buffer != nullptr && errors_.capacity > 0; }
+    /// 0 if there is none.
+    unsigned register_limit() const { return register_limit_; }
 
     /// Runs `action` and fills in the logs and the time. A fault of the module goes to the program's error log if it
     /// gave one, else to the user.
@@ -41,6 +43,7 @@ private:
 
     Log information_;
     Log errors_;
+    unsigned register_limit_ = 0;
     void** wall_time_ = nullptr;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };

@@ -35,7 +35,8 @@ template <typename MakeReader>
 CUlibrary load_library(JitOptions options, MakeReader make_reader) {
     std::shared_ptr<Library> library;
     options.run([&] {
-        library = std::make_shared<Library>(make_reader(), compiler::Program::Checking::index_only);
+        library =
+            std::make_shared<Library>(make_reader(), compiler::Program::Checking::index_only, options.register_limit());
         // The log is gone after this call.
         if (options.has_error_log()) library->read_program();
     });
@@ -89,8 +90,8 @@ Function& Kernel::function_in(Context& context) {
     return function;
 }
 
-Library::Library(SourceReader reader, compiler::Program::Checking checking)
-    : reader_(std::move(reader)), checking_(checking) {}
+Library::Library(SourceReader reader, compiler::Program::Checking checking, unsigned register_limit)
+    : reader_(std::move(reader)), checking_(checking), register_limit_(register_limit) {}
 
 void Library::retire() {
     const std::lock_guard lock(mutex_);
@@ -99,7 +100,9 @@ void Library::retire() {
 }
 
 void Library::read_program() {
-    program_.emplace(reader_(), checking_);
+    Sources sources = reader_();
+    if (sources.register_limit != 0) register_limit_ = sources.register_limit;
+    program_.emplace(std::move(sources.units), checking_);
     reader_ = nullptr;
 }
 

@@ -66,13 +66,15 @@ private:
 
 class Library : public ObjectWithHandle<Library, CUlibrary> {
 public:
-    Library(SourceReader reader, compiler::Program::Checking checking);
+    Library(SourceReader reader, compiler::Program::Checking checking, unsigned register_limit);
     void retire() override;
 
     /// Decompresses and indexes the PTX at the first call, and tells the user once if that fails.
     const compiler::Program& program();
     /// Likewise, but leaves the failure to the caller; see module_error().
     void read_program();
+    /// For kernels without .maxnreg: the cubin's, or else the JIT option's, or else 0. Known once the program is read.
+    unsigned register_limit() const { return register_limit_; }
 
     /// Throws CUDA_ERROR_NOT_FOUND.
     Kernel& kernel(const char* name);
@@ -92,6 +94,7 @@ private:
     std::mutex program_mutex_;
     SourceReader reader_;
     compiler::Program::Checking checking_;
+    unsigned register_limit_;
     std::optional<compiler::Program> program_;
     std::optional<Error> failure_;
 

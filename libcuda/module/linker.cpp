@@ -22,7 +22,7 @@ std::vector<ptx::Source> read_host_file(std::string_view file) {
     std::vector<ptx::Source> sources;
     const dark_api::EmbeddedFatbins found = dark_api::find_fatbins(file);
     for (const std::string_view fatbin : found.relocatable.empty() ? found.whole : found.relocatable) {
-        for (ptx::Source& source : copy_image(fatbin)()) sources.push_back(std::move(source));
+        for (ptx::Source& source : copy_image(fatbin)().units) sources.push_back(std::move(source));
     }
     return sources;
 }
@@ -39,7 +39,7 @@ std::vector<ptx::Source> read_input(CUjitInputType type, std::string_view input,
     case CU_JIT_INPUT_CUBIN:  // Which is what an earlier link is said to give.
     case CU_JIT_INPUT_FATBINARY:
         require_kind(kind == ImageKind::cubin || kind == ImageKind::fatbin || kind == ImageKind::wrapper);
-        return copy_image(input)();
+        return copy_image(input)().units;
     case CU_JIT_INPUT_OBJECT:
     case CU_JIT_INPUT_LIBRARY:
         require_kind(kind == ImageKind::host_elf || kind == ImageKind::archive);

@@ -13,7 +13,7 @@ template <typename MakeReader>
 Module& load_module(Context& context, JitOptions options, MakeReader make_reader) {
     std::shared_ptr<Library> library;
     options.run([&] {
-        library = std::make_shared<Library>(make_reader(), compiler::Program::Checking::full);
+        library = std::make_shared<Library>(make_reader(), compiler::Program::Checking::full, options.register_limit());
         library->read_program();
         library->program().check_links();
     });

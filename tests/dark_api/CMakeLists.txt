@@ -1,7 +1,7 @@
 set(source ${CMAKE_CURRENT_SOURCE_DIR}/twice.cu)
 add_custom_command(
   OUTPUT twice.cubin twice.o libtwice.a
-  COMMAND ${ZLUDA_NVCC} -arch=sm_86 -cubin -lineinfo ${source} -o twice.cubin
+  COMMAND ${ZLUDA_NVCC} -arch=sm_86 -cubin -lineinfo -maxrregcount=38 ${source} -o twice.cubin
   COMMAND ${ZLUDA_NVCC} -arch=compute_86 -rdc=true -c ${source} -o twice.o
   COMMAND ${CMAKE_AR} rc libtwice.a twice.o
   DEPENDS ${source}

@@ -10,6 +10,7 @@
 #include "dark_api/export_tables.h"
 #include "dark_api/handshake.h"
 #include "dark_api/image.h"
+#include "dark_api/register_limit.h"
 #include "support/files.h"
 
 namespace zluda::dark_api {
@@ -153,6 +154,7 @@ TEST(Images, DamageGivesAnErrorOrTextButNoCrash) {
                 for (const std::string_view part :
                      is_host_file ? find_fatbins(image).relocatable : std::vector<std::string_view>{image}) {
                     for (const PtxUnit& unit : choose_ptx(part, 86)) unit.text();
+                    register_limit(part);
                 }
             } catch (const FormatError&) {
                 ++refused;
@@ -169,6 +171,11 @@ TEST(Images, ACubinWithLineInformationCarriesItsPtx) {
     EXPECT_EQ(kind_of(cubin), ImageKind::cubin);
     EXPECT_EQ(image_at(cubin.data()).size(), cubin.size());
     EXPECT_TRUE(has(choose_ptx(cubin, 86).at(0).text(), ".entry double_it"));
+}
+
+TEST(Images, ACubinRemembersItsLimitOnRegisters) {
+    EXPECT_EQ(register_limit(built("twice.cubin")), 38);
+    EXPECT_EQ(register_limit(recorded("lz4")), 0);
 }
 
 TEST(Images, ObjectsAndArchivesGiveTheirFatBinaries) {

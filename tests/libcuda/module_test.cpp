@@ -209,6 +209,30 @@ TEST_F(Modules, TheLinkerJoinsDataAndFiles) {
     EXPECT_EQ(result_of(function_of(load(kept), "call"), 21), Words{42});
 }
 
+TEST_F(Modules, ALimitOnRegistersShowsInTheAttribute) {
+    // All 48 values are alive between the loads and the stores.
+    std::string loads = ".reg .b32 %x<48>;";
+    std::string stores;
+    for (int i = 0; i < 48; ++i) {
+        const std::string value = "%x" + std::to_string(i);
+        loads += "ld.volatile.global.u32 " + value + ", [%p];";
+        stores += "st.volatile.global.u32 [%p], " + value + ";";
+    }
+    const std::string text = ptx_module(ptx_kernel("plain", loads + stores) +
+                                        ptx_kernel("limited", loads + stores, ".param .u64 p", ".maxnreg 40"));
+    const auto registers = [](CUmodule module, const char* name) {
+        return attribute_of(function_of(module, name), CU_FUNC_ATTRIBUTE_NUM_REGS);
+    };
+    EXPECT_GT(registers(load(text), "plain"), 40);
+    EXPECT_LE(registers(load(text), "limited"), 40);
+
+    CUjit_option key = CU_JIT_MAX_REGISTERS;
+    void* value = reinterpret_cast<void*>(32);
+    CUmodule module = nullptr;
+    OK(cuModuleLoadDataEx(&module, text.c_str(), 1, &key, &value));
+    EXPECT_LE(registers(module, "plain"), 32);
+}
+
 TEST_F(Launches, DynamicSharedMemoryGoesUpToTheLimitOnRequest) {
     const CUlibrary library = load_library(kDynamicShared);
     const CUkernel kernel = kernel_of(library, "bounce");
