@@ -49,7 +49,8 @@ function(zluda_stand_in folder)
     OUTPUT ${generated}/api.h ${generated}/exports.cpp
     COMMAND Python3::Interpreter ${codegen}/stand_in.py --clang ${CMAKE_C_COMPILER} --include ${ZLUDA_CUDA_INCLUDE_DIR}
             --include ${vendor_dir} "--prefix=(${prefixes})" --status ${ARG_STATUS} ${folder} ${generated}
-    DEPENDS ${sources} ${interfaces} ${vendor_dir}/${ARG_HEADER} ${codegen}/c_header.py ${codegen}/stand_in.py
+    DEPENDS ${sources} ${interfaces} ${vendor_dir}/${ARG_HEADER} ${codegen}/c_header.py ${codegen}/libcuda.py
+            ${codegen}/stand_in.py
     COMMENT "Generating the exports of lib${ARG_NAME}"
     VERBATIM)
   # Hundreds of functions that only pass their arguments on: optimising them would take long and gain nothing.

@@ -3,6 +3,7 @@ add_subdirectory(audit)
 add_executable(zluda
   binaries/binary.cpp
   binaries/kernels.cpp
+  binaries/missing_functions.cpp
   binaries/survey.cpp
   cache.cpp
   compile.cpp

@@ -4,6 +4,7 @@ zluda_cuda_program(bad_access SOURCES programs/bad_access.cu FLAGS -arch=compute
 zluda_cuda_program(machine_code_only SOURCES programs/machine_code_only.cu FLAGS -gencode arch=compute_86,code=sm_86)
 
 add_library(foreign_driver SHARED programs/foreign_driver.cpp)
+add_library(with_graphics SHARED programs/with_graphics.cpp)
 add_executable(with_rpath programs/with_rpath.cpp)
 target_link_libraries(with_rpath PRIVATE cuda)
 target_link_options(with_rpath PRIVATE LINKER:--disable-new-dtags)

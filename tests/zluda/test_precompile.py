@@ -67,6 +67,10 @@ class Info(Case):
         shown = self.zluda("info", "mixed.ptx", status=1).stdout
         self.assertIn("3 kernels with PTX, of which 2 cannot run\n    2 kernels: 'wgmma.fence.sync.aligned'", shown)
 
+    def test_names_the_imported_functions_that_we_lack(self):
+        shown = self.zluda("info", PROGRAMS / "libwith_graphics.so").stdout
+        self.assertRegex(shown, r"it imports 1 function that we lack:\n +cuGraphicsGLRegisterBuffer\n\S")
+
     def test_a_program_from_path_with_no_kernels(self):
         self.assertIn("No CUDA kernels found", self.zluda("info", "true").stdout)
 

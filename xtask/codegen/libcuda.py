@@ -9,6 +9,7 @@ import fnmatch
 import re
 import sys
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -130,6 +131,12 @@ def _exports(library: Library, revision: Revision) -> list[str]:
     return lines
 
 
+def missing_functions(symbols: Iterable[str]) -> str:
+    """A section of the library that names the functions that only refuse, for `zluda info PROGRAM`."""
+    names = "".join(f' "{symbol}\\0"' for symbol in symbols)
+    return f'[[gnu::section(".zluda_missing"), gnu::used, gnu::retain]] static const char kMissing[] = ""{names};'
+
+
 def exports_source(library: Library) -> str:
     revisions = _all_revisions(library.surface)
     lines = [_NOTICE, '#include "libcuda/entry.h"', '#include "libcuda/generated_tables.h"', ""]
@@ -137,6 +144,8 @@ def exports_source(library: Library) -> str:
     lines += ['#pragma GCC diagnostic ignored "-Wunused-parameter"', "using namespace zluda::driver;", ""]
     lines += ['#define ZLUDA_EXPORT extern "C" __attribute__((visibility("default")))']
     lines += [line for revision in revisions for line in _exports(library, revision)]
+    refused = [each for each in revisions if library.call_for(each) is None]
+    lines.append(missing_functions(name for each in refused for name in (each.symbol, each.per_thread_symbol) if name))
 
     lines += ["", "static const Export kExports[] = {"]
     for each in revisions:

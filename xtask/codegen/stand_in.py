@@ -11,7 +11,7 @@ from pathlib import Path
 
 from c_header import Function, Reader
 
-from libcuda import write_if_changed
+from libcuda import missing_functions, write_if_changed
 
 _ROOT = Path(__file__).resolve().parents[2]
 _DEFINITION = re.compile(r"^[\w *]+ api::(\w+)\(", re.MULTILINE)
@@ -73,6 +73,7 @@ def exports_source(library: Library) -> str:
     lines += ['#define ZLUDA_EXPORT extern "C" __attribute__((visibility("default")))']
     for each in library.functions:
         lines.append(f"ZLUDA_EXPORT {each.result} {each.name}({_parameter_list(each)}) {{ {_body(library, each)} }}")
+    lines.append(missing_functions(each.name for each in library.functions if each.name not in library.callees))
     return "\n".join([*lines, ""])
 
 

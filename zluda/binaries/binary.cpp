@@ -14,6 +14,7 @@
 #include "support/environment.h"
 #include "support/paths.h"
 #include "support/text.h"
+#include "zluda/binaries/missing_functions.h"
 
 namespace zluda::cli {
 namespace {
@@ -62,7 +63,7 @@ bool has_stand_in(const fs::path& path) {
            fs::exists(paths::libraries() + "/" + name.substr(0, name.find('.', suffix + 4)));
 }
 
-Binary read_binary(const fs::path& path, uint32_t capability) {
+Binary read_binary(const fs::path& path, uint32_t capability, const MissingFunctions& missing) {
     Binary binary{.path = path, .has_stand_in = has_stand_in(path)};
     try {
         const size_t size = fs::file_size(path);
@@ -74,6 +75,7 @@ Binary read_binary(const fs::path& path, uint32_t capability) {
             const dark_api::EmbeddedFatbins found = dark_api::find_fatbins(bytes);
             for (const std::string_view fatbin : found.whole) add_module(binary, {fatbin}, capability);
             add_module(binary, found.relocatable, capability);
+            if (kind == ImageKind::host_elf) binary.missing_functions = missing.imported_by(bytes);
         } else if (kind == ImageKind::fatbin || kind == ImageKind::cubin || path.extension() == ".ptx") {
             if (kind != ImageKind::wrapper) add_module(binary, {bytes}, capability);
         }
@@ -132,13 +134,15 @@ std::vector<fs::path> files_at(const fs::path& path) {
 std::vector<Binary> find_binaries(const std::vector<std::string>& paths, uint32_t capability) {
     std::vector<Binary> binaries;
     std::set<fs::path> seen;
+    const MissingFunctions missing;
     for (const std::string& path : paths) {
         for (const fs::path& file : files_at(locate(path))) {
             const fs::path real = fs::canonical(file);
             if (!seen.insert(real).second) continue;
-            Binary binary = read_binary(real, capability);
+            Binary binary = read_binary(real, capability, missing);
             const bool has_kernels = !binary.modules.empty() || binary.modules_without_ptx > 0;
-            if (has_kernels || binary.has_stand_in || !binary.problem.empty()) binaries.push_back(std::move(binary));
+            const bool has_trouble = !binary.missing_functions.empty() || !binary.problem.empty();
+            if (has_kernels || binary.has_stand_in || has_trouble) binaries.push_back(std::move(binary));
         }
     }
     return binaries;

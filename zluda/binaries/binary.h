@@ -19,12 +19,14 @@ struct Binary {
     std::shared_ptr<const char> bytes;
     std::vector<Module> modules;
     size_t modules_without_ptx = 0;
-    bool has_stand_in = false;  ///< A library of ours takes its place, so it has not been read.
-    std::string problem;        ///< Why it, or a part of it, cannot be read.
+    std::vector<std::string> missing_functions;  ///< Those of the driver and the stand-ins that it imports in vain.
+    bool has_stand_in = false;                   ///< A library of ours takes its place, so it has not been read.
+    std::string problem;                         ///< Why it, or a part of it, cannot be read.
 };
 
-/// Those that hold kernels among: each file, with the shared libraries that it is linked to, and all files beneath each
-/// folder. A bare name that is no file is looked up in PATH. Throws std::runtime_error for a path that does not exist.
+/// Those that hold kernels or import what we lack, among: each file, with the shared libraries that it is linked to,
+/// and all files beneath each folder. A bare name that is no file is looked up in PATH. Throws std::runtime_error for a
+/// path that does not exist.
 std::vector<Binary> find_binaries(const std::vector<std::string>& paths, uint32_t capability);
 
 }  // namespace zluda::cli

@@ -186,6 +186,10 @@ bool print_binary(const Binary& binary, const KernelTally& tally) {
         text += concat("    ", counted(binary.modules_without_ptx, "module"),
                        " with only NVIDIA machine code, which cannot run; build with nvcc -arch=compute_86\n");
     }
+    if (!binary.missing_functions.empty()) {
+        text += concat("    it imports ", counted(binary.missing_functions.size(), "function"), " that we lack:\n");
+        for (const std::string& name : binary.missing_functions) text += concat("        ", name, "\n");
+    }
     if (!binary.problem.empty()) text += concat("    ", binary.problem, "\n");
     std::fputs(text.c_str(), stdout);
     return tally.failed == 0 && binary.modules_without_ptx == 0 && binary.problem.empty();

@@ -66,6 +66,9 @@ bool survey_programs(const std::vector<std::string>& paths) {
         std::puts(all_can_run ? concat("All of these kernels can run on ", target.processor, ".").c_str()
                               : "The kernels that cannot run fail only when they are launched; the others work.");
     }
+    if (std::ranges::any_of(binaries, [](const Binary& binary) { return !binary.missing_functions.empty(); })) {
+        std::puts("The functions that we lack fail only when they are called, and print their name.");
+    }
     return all_can_run;
 }
 
