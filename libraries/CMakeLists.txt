@@ -6,7 +6,7 @@ target_link_libraries(library_frame PUBLIC cuda support)
 add_library(algebra STATIC algebra/product.cpp algebra/solvers.cpp algebra/types.cpp algebra/vectors.cpp)
 target_link_libraries(algebra PUBLIC library_frame PRIVATE format)
 zluda_library_kernels(algebra algebra/kernels/elementwise.cu algebra/kernels/product.cu algebra/kernels/reduction.cu
-                      algebra/kernels/solvers.cu)
+                      algebra/kernels/orthogonal.cu algebra/kernels/solvers.cu)
 
 zluda_stand_in(blas NAME cublas VERSIONS 13 12 HEADER cublas.h PREFIX cublas STATUS cublasStatus_t VERSIONED_SYMBOLS
                LIBRARIES algebra)

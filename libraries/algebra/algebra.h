@@ -27,4 +27,9 @@ void factorize(const Factorization& problem, CUstream stream);
 void solve_factorized(const Factorization& factors, bool is_transposed, const Matrix& b, CUstream stream);
 void invert_factorized(const Factorization& factors, const Matrix& inverse, CUstream stream);
 
+void factorize(const OrthogonalFactorization& problem, CUstream stream);
+/// Leaves in the first rows of b the x that brings a x nearest to it. `first_zero` is optional, and as in
+/// Factorization.
+void solve_least_squares(const OrthogonalFactorization& problem, int* first_zero, CUstream stream);
+
 }  // namespace zluda::libraries::algebra

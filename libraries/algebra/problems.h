@@ -109,4 +109,13 @@ struct Factorization {
     bool is_backwards = false;  ///< For swap_rows, which applies the pivots to `a`.
 };
 
+/// a = Q R, with R in the upper triangle and the reflections that make Q beneath it. A block takes one matrix.
+struct OrthogonalFactorization {
+    Size size;
+    Matrix a;
+    Matrix taus;  ///< Optional: a factor for each reflection.
+    Matrix b;     ///< Optional: becomes Q^H b.
+    int64_t b_columns = 0;
+};
+
 }  // namespace zluda::libraries::algebra

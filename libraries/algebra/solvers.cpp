@@ -4,6 +4,7 @@
 #include "libraries/algebra/types.h"
 #include "libraries/frame/kernels.h"
 
+extern "C" const char zluda_ptx_orthogonal[];
 extern "C" const char zluda_ptx_solvers[];
 
 namespace zluda::libraries::algebra {
@@ -89,6 +90,20 @@ void invert_factorized(const Factorization& factors, const Matrix& inverse, CUst
     launch_per_matrix("find_zero_pivot_", factors, stream);
     launch_per_matrix("identity_", {.size = factors.size, .a = inverse}, stream);
     solve_factorized(factors, false, inverse, stream);
+}
+
+void factorize(const OrthogonalFactorization& problem, CUstream stream) {
+    if (problem.size.is_empty()) return;
+    const Launch shape = {{problem.size.batch}, {kBlockThreads}, stream};
+    launch(zluda_ptx_orthogonal, "geqrf_" + name_of(problem.a.type), shape, problem);
+}
+
+void solve_least_squares(const OrthogonalFactorization& problem, int* first_zero, CUstream stream) {
+    factorize(problem, stream);
+    const Size size = {problem.size.columns, problem.b_columns, problem.size.batch};
+    if (first_zero)
+        launch_per_matrix("find_zero_pivot_", {.size = size, .a = problem.a, .first_zero = first_zero}, stream);
+    apply(Triangular{.size = size, .part = Part::upper, .alpha = kOne, .a = problem.a, .b = problem.b}, stream);
 }
 
 }  // namespace zluda::libraries::algebra

@@ -129,11 +129,13 @@ void geam(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
     require((c.data != a.data || (op_a == CUBLAS_OP_N && lda == ldc)) &&
                 (c.data != b.data || (op_b == CUBLAS_OP_N && ldb == ldc)),
             "a matrix that is also the result must have its layout");
+    // Undocumented, but cuSOLVER relies on it.
+    const auto zero_if_null = [&](Operand factor) { return factor.data ? self.scalar(factor) : algebra::Scalar{}; };
     algebra::apply({.operation = algebra::Elementwise::Operation::sum,
                     .size = {m, n},
-                    .alpha = self.scalar(alpha),
+                    .alpha = zero_if_null(alpha),
                     .x = a.matrix(m, n, lda, op_a),
-                    .beta = self.scalar(beta),
+                    .beta = zero_if_null(beta),
                     .y = b.matrix(m, n, ldb, op_b),
                     .out = c.matrix(m, n, ldc)},
                    self.stream);

@@ -20,6 +20,14 @@ void rotg(cublasHandle_t handle, T* a, T* b, R* c, T* s) {
     launch(zluda_ptx_givens, "rotg_" + algebra::name_of(type_of(c)), {.stream = self.stream}, problem);
 }
 
+template <typename R>
+void rotmg(cublasHandle_t handle, const ModifiedGivens<R>& problem) {
+    const Handle& self = Handle::of(handle);
+    require(problem.d1 && problem.d2 && problem.x && problem.y && problem.rotation, "a pointer is null");
+    if (!self.has_scalars_on_device()) return problem.compute();
+    launch(zluda_ptx_givens, "rotmg_" + algebra::name_of(type_of(problem.x)), {.stream = self.stream}, problem);
+}
+
 }  // namespace
 
 void api::cublasSrotg_v2(cublasHandle_t handle, float* a, float* b, float* c, float* s) { rotg(handle, a, b, c, s); }
@@ -34,6 +42,14 @@ void api::cublasCrotg_v2(cublasHandle_t handle, cuComplex* a, cuComplex* b, floa
 
 void api::cublasZrotg_v2(cublasHandle_t handle, cuDoubleComplex* a, cuDoubleComplex* b, double* c, cuDoubleComplex* s) {
     rotg(handle, a, b, c, s);
+}
+
+void api::cublasSrotmg_v2(cublasHandle_t handle, float* d1, float* d2, float* x, const float* y, float* rotation) {
+    rotmg<float>(handle, {d1, d2, x, y, rotation});
+}
+
+void api::cublasDrotmg_v2(cublasHandle_t handle, double* d1, double* d2, double* x, const double* y, double* rotation) {
+    rotmg<double>(handle, {d1, d2, x, y, rotation});
 }
 
 }  // namespace zluda::libraries::blas

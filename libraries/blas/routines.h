@@ -183,7 +183,7 @@ void syr2k(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t op, i
 void her2k(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t op, int64_t n, int64_t k, Operand alpha,
            Operand a, int64_t lda, Operand b, int64_t ldb, Operand beta, Operand c, int64_t ldc);
 
-// Triangular matrices, and the LU factorisation. In solvers.cpp.
+// Triangular matrices, and the LU and QR factorisations. In solvers.cpp.
 
 /// Serves cublas[SDCZ]trsv_v2
 void trsv(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t op, cublasDiagType_t diagonal, int64_t n,
@@ -207,5 +207,10 @@ void getrs(cublasHandle_t handle, cublasOperation_t op, int64_t n, int64_t colum
 /// Serves cublas[SDCZ]getriBatched
 void getri(cublasHandle_t handle, int64_t n, Operand a, int64_t lda, const int* pivots, Operand c, int64_t ldc,
            int* info, int64_t batch);
+/// Serves cublas[SDCZ]geqrfBatched
+void geqrf(cublasHandle_t handle, int64_t m, int64_t n, Operand a, int64_t lda, Operand taus, int* info, int64_t batch);
+/// Serves cublas[SDCZ]gelsBatched
+void gels(cublasHandle_t handle, cublasOperation_t op, int64_t m, int64_t n, int64_t columns, Operand a, int64_t lda,
+          Operand c, int64_t ldc, int* info, int* first_zero, int64_t batch);
 
 }  // namespace zluda::libraries::blas

@@ -1,4 +1,4 @@
-// Triangular matrices, and the LU factorisation.
+// Triangular matrices, and the LU and QR factorisations.
 #include "libraries/blas/common.h"
 #include "libraries/blas/handle.h"
 #include "libraries/blas/routines.h"
@@ -97,6 +97,37 @@ void getri(cublasHandle_t handle, int64_t n, Operand a, int64_t lda, const int* 
     const Handle& self = Handle::of(handle);
     algebra::invert_factorized(factorization(n, n, batch, a.matrix(n, n, lda), pivots, &pointee(info)),
                                c.matrix(n, n, ldc), self.stream);
+}
+
+void geqrf(cublasHandle_t handle, int64_t m, int64_t n, Operand a, int64_t lda, Operand taus, int* info,
+           int64_t batch) {
+    const Handle& self = Handle::of(handle);
+    pointee(info) = m < 0 ? -1 : n < 0 ? -2 : lda < std::max<int64_t>(m, 1) ? -4 : batch < 0 ? -7 : 0;
+    require(batch >= 0, "the batch count is negative");
+    algebra::factorize(
+        algebra::OrthogonalFactorization{
+            .size = {m, n, batch}, .a = a.matrix(m, n, lda), .taus = taus.vector(std::min(m, n), 1)},
+        self.stream);
+}
+
+void gels(cublasHandle_t handle, cublasOperation_t op, int64_t m, int64_t n, int64_t columns, Operand a, int64_t lda,
+          Operand c, int64_t ldc, int* info, int* first_zero, int64_t batch) {
+    const Handle& self = Handle::of(handle);
+    const int64_t least = std::max<int64_t>(m, 1);
+    // These are the numbers that NVIDIA's gives, which do not all follow the order of the arguments.
+    pointee(info) = m < 0         ? -1
+                    : columns < 0 ? -2
+                    : n < 0       ? -3
+                    : lda < least ? -5
+                    : ldc < least ? -7
+                    : batch < 0   ? -8
+                                  : 0;
+    require(batch >= 0, "the batch count is negative");
+    const algebra::OrthogonalFactorization problem = {
+        .size = {m, n, batch}, .a = a.matrix(m, n, lda), .b = c.matrix(m, columns, ldc), .b_columns = columns};
+    // NVIDIA's has the same limits.
+    require_support(op == CUBLAS_OP_N && m >= n, "a transposed or underdetermined system");
+    algebra::solve_least_squares(problem, first_zero, self.stream);
 }
 
 }  // namespace zluda::libraries::blas

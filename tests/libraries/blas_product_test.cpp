@@ -66,6 +66,16 @@ TEST_P(EachType, AZeroFactorLeavesItsOperandUnread) {
     EXPECT_TRUE(c.matches());
 }
 
+TEST_P(EachType, ASumTakesANullFactorForZero) {
+    Array a(type, {9, 9}), c(type, {9, 9});
+    OK(BLAS(geam, kT, kN, 9, 9, alpha.pointer(), a.pointer(), a.ld, nullptr, a.pointer(), a.ld, c.pointer(), c.ld));
+    c.assign(product(0, 0, {}, {}, alpha.value(), a.under(kT)));
+    EXPECT_TRUE(c.matches());
+    OK(BLAS(geam, kT, kN, 9, 9, nullptr, a.pointer(), a.ld, beta.pointer(), a.pointer(), a.ld, c.pointer(), c.ld));
+    c.assign(product(0, 0, {}, {}, beta.value(), a.under()));
+    EXPECT_TRUE(c.matches());
+}
+
 TEST_F(BlasTest, BadArgumentsChangeNothing) {
     Array a(CUDA_R_32F, {8, 8}), c(CUDA_R_32F, {8, 8});
     const float one = 1;

@@ -188,6 +188,56 @@ TEST_P(EachType, FactorsSolveAndInvert) {
     for (int i = 0; i < n * n; ++i) EXPECT_LT(std::abs(identity(i / n, i % n) - Number(i / n == i % n)), 1e-5);
 }
 
+TEST_P(EachType, ReflectionsAndRMultiplyToTheMatrix) {
+    const int batch = 2;
+    for (const auto& [m, n] : {std::pair(140, 5), {4, 7}}) {
+        const int reflections = std::min(m, n);
+        Array a(type, {m, n, batch}), taus(type, {reflections, 1, batch});
+        const Formula original = a.under(kN, 1);
+        int wrong_argument = 1;
+        OK(BLAS(geqrfBatched, m, n, a.pointers(), a.ld, taus.pointers(), &wrong_argument, batch));
+        EXPECT_EQ(wrong_argument, 0);
+        a.download();
+        taus.download();
+        for (int j = 0; j < n; ++j) {
+            std::vector<Number> column(m);
+            for (int i = 0; i <= j && i < m; ++i) column[i] = a.at(i, j, 1);
+            for (int k = reflections - 1; k >= 0; --k) {
+                const auto v = [&](int i) { return i == k ? 1 : a.at(i, k, 1); };
+                Number sum = 0;
+                for (int i = k; i < m; ++i) sum += std::conj(v(i)) * column[i];
+                for (int i = k; i < m; ++i) column[i] -= taus.at(k, 0, 1) * sum * v(i);
+            }
+            for (int i = 0; i < m; ++i) EXPECT_LT(std::abs(column[i] - original(i, j)), 1e-4) << i << " " << j;
+        }
+    }
+}
+
+TEST_P(EachType, LeastSquaresLeaveAResidualOrthogonalToTheColumns) {
+    const int m = 30, n = 18, columns = 3, batch = 2;
+    Array a(type, {m, n, batch}), b(type, {m, columns, batch}), first_zero(CUDA_R_32I, {batch});
+    for (int i = 0; i < m; ++i) a.at(i, 4, 0) = 0;
+    a.upload();
+    const Formula matrix = a.under(kN, 1), adjoint = a.under(CUBLAS_OP_C, 1), wanted = b.under(kN, 1);
+    int wrong_argument = 1;
+    const auto solve = [&](cublasOperation_t op, int rows) {
+        return BLAS(gelsBatched, op, rows, n, columns, a.pointers(), a.ld, b.pointers(), b.ld, &wrong_argument,
+                    first_zero.pointer(), batch);
+    };
+    OK(solve(kN, m));
+    EXPECT_EQ(wrong_argument, 0);
+    first_zero.assign([](int i, int) { return i == 0 ? 5 : 0; });
+    EXPECT_TRUE(first_zero.matches());
+    b.download();
+    const Formula gradient = product(m, 1, adjoint, product(n, 1, matrix, b.under(kN, 1), -1, wanted));
+    for (int i = 0; i < n * columns; ++i) EXPECT_LT(std::abs(gradient(i % n, i / n)), 1e-3);
+
+    EXPECT_EQ(solve(kN, n - 1), CUBLAS_STATUS_NOT_SUPPORTED);
+    EXPECT_EQ(solve(CUBLAS_OP_T, m), CUBLAS_STATUS_NOT_SUPPORTED);
+    EXPECT_EQ(solve(kN, a.ld + 1), CUBLAS_STATUS_INVALID_VALUE);
+    EXPECT_EQ(wrong_argument, -5);
+}
+
 TEST_F(BlasTest, FactorizesWithoutPivotsAndFindsTheZero) {
     Array a(CUDA_R_32F, {2, 2}), info(CUDA_R_32I, {1});
     a.assign([](int i, int j) { return (i + 1) * (j + 2); });

@@ -132,6 +132,37 @@ TEST_F(BlasTest, RotationsOfRealNumbersAreEncodedInB) {
     EXPECT_TRUE(numbers.matches());
 }
 
+TEST_F(BlasTest, ModifiedRotationsClearANumberAndKeepTheWeightedLength) {
+    struct Case {
+        std::array<double, 4> inputs;
+        double form;
+    };
+    const Case cases[] = {{{2, 3, 5, 1}, 0},    {{2, 3, 1, -5}, 1},    {{2, 3, 5, 0}, -2},   {{2, -0.5, 5, 1}, 0},
+                          {{1e9, 3, 5, 1}, -1}, {{2, 1e-9, 5, 1}, -1}, {{1e-9, 3, 1, 5}, -1}};
+    for (const cublasPointerMode_t mode : {CUBLAS_POINTER_MODE_HOST, CUBLAS_POINTER_MODE_DEVICE}) {
+        for (const auto& [inputs, form] : cases) {
+            const auto [d1, d2, x, y] = inputs;
+            // What the form implies stays as it is.
+            std::array<double, 9> all{d1, d2, x, y, 9, 1, form == 1 ? -1.0 : 0, form == 1 ? 1.0 : 0, 1};
+            Array on_device(CUDA_R_64F, {.rows = all.size()});
+            const CUdeviceptr address = reinterpret_cast<CUdeviceptr>(on_device.pointer().address);
+            OK(cuMemcpyHtoD(address, all.data(), sizeof(all)));
+            double* first = mode == CUBLAS_POINTER_MODE_HOST ? all.data() : static_cast<double*>(on_device.pointer());
+            OK(cublasSetPointerMode(handle, mode));
+            OK(cublasDrotmg(handle, first, first + 1, first + 2, first + 3, first + 4));
+            if (mode == CUBLAS_POINTER_MODE_DEVICE) OK(cuMemcpyDtoH(all.data(), address, sizeof(all)));
+
+            SCOPED_TRACE(testing::PrintToString(inputs) + " gave " + testing::PrintToString(all));
+            const auto [new_d1, new_d2, new_x, same_y, found_form, h11, h21, h12, h22] = all;
+            EXPECT_EQ(found_form, form);
+            EXPECT_NEAR((h11 * x + h12 * y) / new_x, 1, 1e-12);
+            EXPECT_NEAR(h21 * x + h22 * y, 0, 1e-12);
+            EXPECT_NEAR((new_d1 * h11 * h11 + new_d2 * h21 * h21) / d1, 1, 1e-6);
+            EXPECT_NEAR((new_d1 * h12 * h12 + new_d2 * h22 * h22) / d2, 1, 1e-6);
+        }
+    }
+}
+
 TEST_P(EachType, AGraphPassesScalarsOnTheDevice) {
     const int n = 2000;
     Array x(type, {n}), y(type, {n}), dot(type, {1}), a(type, {5, 5}), c(type, {5, 5});
