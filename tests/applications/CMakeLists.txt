@@ -38,22 +38,17 @@ function(zluda_application_test name)
   set_tests_properties(application_${name} PROPERTIES LABELS applications TIMEOUT 7200 ENVIRONMENT "${environment}")
 endfunction()
 
-set(conda_python ${ZLUDA_DEPS_DIR}/pytorch/bin/python)
-set(wheels_python ${ZLUDA_DEPS_DIR}/python/bin/python)
+set(python ${ZLUDA_DEPS_DIR}/pytorch/bin/python)
 
 file(GLOB scripts CONFIGURE_DEPENDS python/[a-z]*.py)
 foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
-  if(name MATCHES "^(torch|triton)_")
-    zluda_application_test(${name} zluda -- ${conda_python} ${script})
-  else()
-    zluda_application_test(${name} zluda -- ${wheels_python} ${script})
-  endif()
+  zluda_application_test(${name} zluda -- ${python} ${script})
 endforeach()
 
-zluda_application_test(numba_suite zluda -- ${wheels_python} ${CMAKE_CURRENT_SOURCE_DIR}/numba_suite.py)
+zluda_application_test(numba_suite zluda -- ${python} ${CMAKE_CURRENT_SOURCE_DIR}/numba_suite.py)
 
 foreach(format f16 q4_0)
-  zluda_application_test(llama_${format} ${conda_python} ${CMAKE_CURRENT_SOURCE_DIR}/llama.py ${format}
+  zluda_application_test(llama_${format} ${python} ${CMAKE_CURRENT_SOURCE_DIR}/llama.py ${format}
     --zluda $<TARGET_FILE:zluda> --programs ${ZLUDA_DEPS_DIR}/llama/bin --models ${ZLUDA_DEPS_DIR}/models)
 endforeach()

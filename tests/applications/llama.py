@@ -1,8 +1,8 @@
 """llama.cpp's CUDA build runs SmolLM2-135M-Instruct with all layers on the device, against its own CPU back end."""
 
 import argparse
-import os
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -30,6 +30,11 @@ def run(*command):
 def expect(condition, complaint):
     if not condition:
         sys.exit(f"FAIL: {complaint}")
+
+
+def children_cpu_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 class Llama:
@@ -78,17 +83,34 @@ class Llama:
         expect(abs(found - wanted) <= 0.01 * wanted, "the perplexities differ by more than 1%")
         expect(launches > 0, "the trace shows no matrix kernel")
 
+    def bench_seconds(self, form, work, repetitions):
+        options = ["--model", self.model(form), "--threads", "1", "--no-warmup", "--repetitions", str(repetitions)]
+        before = children_cpu_seconds()
+        self.run("llama-bench", *options, *work)
+        return children_cpu_seconds() - before
+
+    def show_speed(self, form):
+        """Two runs differ only in their repetitions, so that loading cancels out. One before them fills the cache."""
+        for place, placement, repetitions in ("the device", ON_DEVICE, 1), ("the CPU back end", ON_CPU, 10):
+            for phase, prompt, generated in ("prompt", 64, 0), ("generation", 0, 4):
+                work = [*placement, "--n-prompt", str(prompt), "--n-gen", str(generated)]
+                _, short, long = (self.bench_seconds(form, work, count) for count in (1, 1, 1 + repetitions))
+                speed = (prompt + generated) * repetitions / (long - short)
+                print(f"{form}, {phase} on {place}: {speed:.3g} tokens a CPU second", flush=True)
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--zluda", required=True)
     parser.add_argument("--programs", required=True, type=Path, help="the folder of llama-perplexity")
     parser.add_argument("--models", required=True, type=Path, help="where converted models are kept")
+    parser.add_argument("--speed", action="store_true", help="instead, measure tokens in a second of CPU time")
     parser.add_argument("format", choices=MATRIX_KERNELS)
     arguments = parser.parse_args()
-    if arguments.format == "f16":
-        os.environ["GGML_CUDA_DISABLE_FUSION"] = "1"  # One fused kernel has a race: see docs/applications.md.
     llama = Llama(arguments.zluda, arguments.programs, arguments.models)
+    if arguments.speed:
+        llama.show_speed(arguments.format)
+        return
     llama.check_text(arguments.format)
     llama.check_perplexity(arguments.format)
     print("PASS")

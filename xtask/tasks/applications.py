@@ -9,21 +9,13 @@ from tasks import build, conda
 from tasks.process import ROOT, run, say
 
 
-def pip_install(prefix: Path) -> None:
-    run(prefix / "bin/python", "-m", "pip", "install", "--quiet", "-r", ROOT / f"ext/packages/pip-{prefix.name}.txt")
-
-
 def install() -> None:
     say(f"the applications take many gigabytes in {conda.DEPS_DIR}")
     # conda offers CUDA builds only where it finds a driver.
     os.environ["CONDA_OVERRIDE_CUDA"] = "13.0"
     conda.provide("llama")
-    pytorch = conda.provide("pytorch")
-    pip_install(pytorch)
-    wheels = conda.DEPS_DIR / "python"
-    if not (wheels / "bin/pip").exists():
-        run(pytorch / "bin/python", "-m", "venv", wheels)
-    pip_install(wheels)
+    python = conda.provide("pytorch") / "bin/python"
+    run(python, "-m", "pip", "install", "--quiet", "-r", ROOT / "ext/packages/pip-pytorch.txt")
 
 
 def test(build_dir: Path, pattern: str) -> None:
