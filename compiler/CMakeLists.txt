@@ -58,6 +58,12 @@ add_library(compiler STATIC
   passes/lane_scheduler.cpp
   passes/lane_waits.cpp
   passes/limit_fusion.cpp
+  passes/matrix/fusion.cpp
+  passes/matrix/loads.cpp
+  passes/matrix/lockstep.cpp
+  passes/matrix/operations.cpp
+  passes/matrix/pairs.cpp
+  passes/matrix/wave_guards.cpp
   passes/optimizer.cpp
   passes/private_arrays.cpp
   passes/recover_pointers.cpp
@@ -72,6 +78,7 @@ add_library(compiler STATIC
   target/grid.cpp
   target/hardware.cpp
   target/matrix_unit.cpp
+  target/register_layout.cpp
   target/target.cpp)
 
 # Linked statically, LLVM starts in a quarter of the time. LLD's own CMake targets would bring in the shared library.

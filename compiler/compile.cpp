@@ -12,6 +12,7 @@
 #include "compiler/passes/fault_watch.h"
 #include "compiler/passes/lane_patterns.h"
 #include "compiler/passes/lane_scheduler.h"
+#include "compiler/passes/matrix/fusion.h"
 #include "compiler/passes/optimizer.h"
 #include "compiler/passes/reserved_shared.h"
 #include "compiler/passes/shared_in_global.h"
@@ -47,6 +48,7 @@ Compiled compile(const Request& request) {
         const Scheduling scheduling = schedule_lanes(function, machine, target, options);
         needs_tidying |= scheduling == Scheduling::added;
         assumes_whole_warps |= scheduling == Scheduling::not_needed_for_whole_warps;
+        assumes_whole_warps |= fuse_matrices(function, machine, target, options);
     }
     needs_tidying |= define_sync_points(*module, target);
     needs_tidying |= clear_reservations(*module, target);

@@ -13,8 +13,6 @@ namespace {
 using ir::f32;
 using ptx::Type;
 
-constexpr unsigned kUnitDepth = 16;
-
 /// The elements of a word of floats.
 std::vector<Value> unpack(Value word, Type element) {
     if (element == Type::f64) return {word};
@@ -36,37 +34,6 @@ Value nibble_products(Lowering& in, Value a, bool a_signed, Value b, bool b_sign
     const Value odd = in.hardware.dot4(a & kUpperNibbles, a_signed, b & kUpperNibbles, b_signed, in.ir.word(0));
     return in.hardware.dot4((a << 4) & kUpperNibbles, a_signed, (b << 4) & kUpperNibbles, b_signed, odd)
         .shift_right(8, true);
-}
-
-std::optional<MatrixElement> unit_element(Type element) {
-    switch (element) {
-    case Type::f16:
-    case Type::e4m3:
-    case Type::e5m2: return MatrixElement::f16;
-    case Type::bf16: return MatrixElement::bf16;
-    case Type::s8:
-    case Type::u8: return MatrixElement::int8;
-    case Type::s4:
-    case Type::u4: return MatrixElement::int4;
-    default: return std::nullopt;
-    }
-}
-
-/// 16 elements of a line from element `first` on, as the unit takes them: 8-bit floats as f16, and zeros past the end.
-std::vector<Value> unit_operand(const Factor& factor, Value line, unsigned first) {
-    const unsigned per_word = elements_per_word(factor.element);
-    std::vector<Value> words;
-    for (unsigned index = first / per_word; index < (first + kUnitDepth) / per_word; ++index) {
-        const Value word = index < factor.words ? factor.fetch(line, index) : line.builder().word(0);
-        if (find_small_float(factor.element) == nullptr) {
-            words.push_back(word);
-            continue;
-        }
-        const std::vector<Value> halves = unpack(word, factor.element);
-        words.push_back(ir::make_vector({halves[0], halves[1]}).as(ir::i32));
-        words.push_back(ir::make_vector({halves[2], halves[3]}).as(ir::i32));
-    }
-    return words;
 }
 
 }  // namespace
@@ -145,18 +112,6 @@ std::vector<Value> multiply_by_lanes(Lowering& in, const Factor& a, const Factor
         });
     }
     return c;
-}
-
-bool fits_matrix_unit(Lowering& in, Type element) { return matrix_unit(in).has_matrix_unit() && unit_element(element); }
-
-Value multiply_on_unit(Lowering& in, const Factor& left, Value left_line, const Factor& right, Value right_line,
-                       Value sums) {
-    for (unsigned first = 0; first < left.words * elements_per_word(left.element); first += kUnitDepth) {
-        sums = matrix_unit(in).multiply_matrices(*unit_element(left.element), unit_operand(left, left_line, first),
-                                                 is_signed(left.element), unit_operand(right, right_line, first),
-                                                 is_signed(right.element), sums);
-    }
-    return sums;
 }
 
 }  // namespace zluda::compiler

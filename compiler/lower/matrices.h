@@ -2,10 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "compiler/lower/lowering.h"
-#include "compiler/target/matrix_unit.h"
 
 namespace zluda::compiler {
 
@@ -15,8 +13,6 @@ struct MatrixShape {
 };
 
 MatrixShape matrix_shape(Lowering& in);
-
-inline MatrixUnit matrix_unit(Lowering& in) { return {in.ir, in.hardware.target()}; }
 
 /// A, by rows, or B, by columns. Each such line is a series of words: registers with consecutive elements along k.
 struct Factor {
@@ -49,12 +45,5 @@ Value add_to(Lowering& in, Value c, const std::function<Value(Value)>& add_produ
 /// Each of this lane's cells of A x B + C, on any GPU: by shuffles and scalar products.
 std::vector<Value> multiply_by_lanes(Lowering& in, const Factor& a, const Factor& b, const std::vector<Cell>& cells,
                                      std::vector<Value> c);
-
-/// Whether multiply_on_unit() takes this element.
-bool fits_matrix_unit(Lowering& in, ptx::Type element);
-
-/// sums + left x right on the matrix unit, over all their words, in the layout of MatrixUnit::multiply_matrices().
-Value multiply_on_unit(Lowering& in, const Factor& left, Value left_line, const Factor& right, Value right_line,
-                       Value sums);
 
 }  // namespace zluda::compiler

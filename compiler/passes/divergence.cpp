@@ -107,21 +107,38 @@ private:
     std::vector<std::pair<llvm::Use*, Value*>> originals_;
 };
 
+llvm::UniformityInfo analyse(llvm::Function& function, const llvm::TargetMachine& machine,
+                             llvm::FunctionAnalysisManager& analyses) {
+    analyses.registerPass([] { return llvm::PassInstrumentationAnalysis(); });
+    analyses.registerPass([] { return llvm::DominatorTreeAnalysis(); });
+    analyses.registerPass([] { return llvm::CycleAnalysis(); });
+    analyses.registerPass([&] { return machine.getTargetIRAnalysis(); });
+    return llvm::UniformityInfoAnalysis().run(function, analyses);
+}
+
 }  // namespace
 
 std::vector<llvm::BasicBlock*> find_divergent_branches(llvm::Function& function, const llvm::TargetMachine& machine,
                                                        Group group, BlockShape shape) {
     const Hints hints(function, group, shape);
     llvm::FunctionAnalysisManager analyses;
-    analyses.registerPass([] { return llvm::PassInstrumentationAnalysis(); });
-    analyses.registerPass([] { return llvm::DominatorTreeAnalysis(); });
-    analyses.registerPass([] { return llvm::CycleAnalysis(); });
-    analyses.registerPass([&] { return machine.getTargetIRAnalysis(); });
-    llvm::UniformityInfo uniformity = llvm::UniformityInfoAnalysis().run(function, analyses);
+    llvm::UniformityInfo uniformity = analyse(function, machine, analyses);
     std::vector<llvm::BasicBlock*> divergent;
     for (llvm::BasicBlock& block : function) {
         if (uniformity.hasDivergentTerminator(block)) divergent.push_back(&block);
     }
+    return divergent;
+}
+
+llvm::DenseSet<const Value*> find_divergent_values(llvm::Function& function, const llvm::TargetMachine& machine) {
+    llvm::FunctionAnalysisManager analyses;
+    const llvm::UniformityInfo uniformity = analyse(function, machine, analyses);
+    llvm::DenseSet<const Value*> divergent;
+    const auto note = [&](const Value& value) {
+        if (uniformity.isDivergent(&value)) divergent.insert(&value);
+    };
+    llvm::for_each(function.args(), note);
+    llvm::for_each(llvm::instructions(function), note);
     return divergent;
 }
 

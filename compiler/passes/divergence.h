@@ -1,12 +1,15 @@
 // Which branches may send the lanes of one group different ways.
 #pragma once
 
+#include <llvm/ADT/DenseSet.h>
+
 #include <vector>
 
 namespace llvm {
 class BasicBlock;
 class Function;
 class TargetMachine;
+class Value;
 }  // namespace llvm
 
 namespace zluda::compiler {
@@ -22,5 +25,8 @@ enum class BlockShape {
 /// The blocks that end in such a branch.
 std::vector<llvm::BasicBlock*> find_divergent_branches(llvm::Function& function, const llvm::TargetMachine& machine,
                                                        Group group, BlockShape shape);
+
+/// The values that may differ between the lanes of a wave.
+llvm::DenseSet<const llvm::Value*> find_divergent_values(llvm::Function& function, const llvm::TargetMachine& machine);
 
 }  // namespace zluda::compiler

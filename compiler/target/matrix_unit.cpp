@@ -1,38 +1,202 @@
 #include "compiler/target/matrix_unit.h"
 
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
+#include <bit>
+
 namespace zluda::compiler {
+namespace {
 
 using namespace ir;
 namespace id = llvm::Intrinsic;
+using Element = ptx::Type;
 
-Value MatrixUnit::matrix_row() const {
-    // RDNA4 leaves its row v + 8h, not 2v + h, in sum v of half h.
-    return matrix_rows_follow_lanes() ? lane() % 16 : (lane() % 8 * 2) | (lane() / 8 % 2);
+bool has_wmma(const Target& target) { return target.family == Family::rdna3 || target.family == Family::rdna4; }
+bool is_signed_integer(Element element) { return element == Element::s8 || element == Element::s4; }
+
+Bit as_line(Bit bit) { return bit == kCopy ? kCopy : line_bit(bit.index); }
+Bit top_word_bit(unsigned words) { return word_bit(std::countr_zero(words) - 1); }
+
+Value slice(const std::vector<Value>& values, size_t first, size_t count) {
+    return make_vector({values.begin() + first, values.begin() + first + count});
 }
 
-Value MatrixUnit::multiply_matrices(MatrixElement element, std::vector<Value> a, bool a_signed, std::vector<Value> b,
-                                    bool b_signed, Value sums) const {
-    if (target_.family == Family::rdna4) {
-        // Each half of the wave gives one half of the words.
-        for (std::vector<Value>* words : {&a, &b}) {
-            const size_t half = words->size() / 2;
-            for (size_t i = 0; i < half; ++i) (*words)[i] = select(lane() < 16, (*words)[i], (*words)[half + i]);
-            words->resize(half);
+id::ID wmma_intrinsic(Element a, Element b) {
+    const bool b_is_e4m3 = b == Element::e4m3;
+    switch (a) {
+    case Element::f16: return id::amdgcn_wmma_f32_16x16x16_f16;
+    case Element::bf16: return id::amdgcn_wmma_f32_16x16x16_bf16;
+    case Element::e4m3: return b_is_e4m3 ? id::amdgcn_wmma_f32_16x16x16_fp8_fp8 : id::amdgcn_wmma_f32_16x16x16_fp8_bf8;
+    case Element::e5m2: return b_is_e4m3 ? id::amdgcn_wmma_f32_16x16x16_bf8_fp8 : id::amdgcn_wmma_f32_16x16x16_bf8_bf8;
+    default: return ptx::bit_width(a) == 8 ? id::amdgcn_wmma_i32_16x16x16_iu8 : id::amdgcn_wmma_i32_16x16x16_iu4;
+    }
+}
+
+id::ID mfma_intrinsic(Element element) {
+    switch (element) {
+    case Element::f16: return id::amdgcn_mfma_f32_4x4x4f16;
+    case Element::bf16: return id::amdgcn_mfma_f32_4x4x4bf16_1k;
+    case Element::tf32: return id::amdgcn_mfma_f32_4x4x1f32;
+    default: return id::amdgcn_mfma_i32_4x4x4i8;
+    }
+}
+
+/// Words as the type that the intrinsics want.
+Value as_operand(Value words, Element element) {
+    if (element == Element::tf32) return words.as(f32);
+    if (ptx::bit_width(element) != 16) return words;
+    return words.as((element == Element::f16 ? f16 : i16).times(words.bits() / 16));
+}
+
+}  // namespace
+
+bool fits_matrix_unit(const Target& target, Element element) {
+    switch (element) {
+    case Element::f16:
+    case Element::bf16:
+    case Element::tf32:
+    case Element::s8:
+    case Element::u8: return true;
+    case Element::s4:
+    case Element::u4: return has_wmma(target);
+    case Element::e4m3:
+    case Element::e5m2: return target.family == Family::rdna4;
+    default: return false;
+    }
+}
+
+MatrixUnit::MatrixUnit(const Hardware& hardware, Element a_element, Element b_element)
+    : hardware_(hardware), a_element_(a_element), b_element_(b_element) {
+    const Family family = hardware.target().family;
+    if (family == Family::cdna) kind_ = Kind::mfma;
+    if (has_wmma(hardware.target()) && a_element != Element::tf32) {
+        kind_ = family == Family::rdna3 ? Kind::rdna3_wmma : Kind::rdna4_wmma;
+    }
+}
+
+Layout MatrixUnit::a_layout(const Layout& sums, unsigned words) const {
+    const Bit half = as_line(sums.lanes[4]);
+    const Bit first = as_line(sums.registers[0]);
+    const Bit second = as_line(sums.registers[1]);
+    const Bit third = as_line(sums.registers[2]);
+    switch (kind_) {
+    case Kind::rdna3_wmma: return {{half, first, second, third, kCopy}, word_bits(words)};
+    case Kind::rdna4_wmma: return {{first, second, third, half, top_word_bit(words)}, word_bits(words / 2)};
+    // Each 16 lanes hold the 8 rows that they need, and broadcast them among themselves.
+    default: return {{first, second, third, top_word_bit(words), half}, word_bits(words / 2)};
+    }
+}
+
+Layout MatrixUnit::b_layout(const Layout& sums, unsigned words) const {
+    const bool is_halved = kind_ == Kind::rdna4_wmma;
+    return {{as_line(sums.lanes[0]), as_line(sums.lanes[1]), as_line(sums.lanes[2]), as_line(sums.lanes[3]),
+             is_halved ? top_word_bit(words) : kCopy},
+            word_bits(is_halved ? words / 2 : words)};
+}
+
+Value MatrixUnit::multiply(std::vector<Value> a, std::vector<Value> b, Value sums) const {
+    if (a_element_ == Element::tf32) {
+        // NVIDIA's hardware ignores the bits that tf32 lacks.
+        for (Value& word : a) word = word & 0xffffe000;
+        for (Value& word : b) word = word & 0xffffe000;
+    }
+    if (kind_ == Kind::vector_unit) return on_vector_unit(a, b, sums);
+    if (kind_ != Kind::mfma) return on_wmma(a, b, sums);
+    return sums.type().is_float() ? on_mfma(a, b, sums) : bytes_on_mfma(a, b, sums);
+}
+
+Value MatrixUnit::on_wmma(std::vector<Value> a, std::vector<Value> b, Value sums) const {
+    Builder& ir = sums.builder();
+    // An instruction takes 16 elements of each line.
+    const size_t step = ptx::bit_width(a_element_) / (kind_ == Kind::rdna3_wmma ? 2 : 4);
+    a.resize(std::max(a.size(), step), ir.word(0));
+    b.resize(a.size(), ir.word(0));
+    for (size_t first = 0; first < a.size(); first += step) {
+        const Value rows = as_operand(slice(a, first, step), a_element_);
+        const Value columns = as_operand(slice(b, first, step), b_element_);
+        const id::ID intrinsic = wmma_intrinsic(a_element_, b_element_);
+        sums = sums.type().is_float()
+                   ? ir.intrinsic(intrinsic, sums.type(), {rows, columns, sums})
+                   : ir.intrinsic(intrinsic, sums.type(),
+                                  {ir.boolean(is_signed_integer(a_element_)), rows,
+                                   ir.boolean(is_signed_integer(b_element_)), columns, sums, ir.boolean(false)});
+    }
+    return sums;
+}
+
+/// Only the forms with 16 blocks of 4 by 4 keep each warp's data in its own lanes. One block of A serves the four
+/// blocks of 16 lanes. MFMA writes inactive lanes too, so it runs in whole-wave mode, which has registers of its own.
+Value MatrixUnit::on_mfma(const std::vector<Value>& a, const std::vector<Value>& b, Value sums) const {
+    constexpr unsigned kAmongFourBlocks = 2;
+    Builder& ir = sums.builder();
+    const auto enter = [&](Value value) {
+        const Value anything = ir.wrap(llvm::PoisonValue::get(ir.llvm_type(value.type())));
+        return ir.intrinsic(id::amdgcn_set_inactive, value.type(), {value, anything});
+    };
+    const size_t step = ptx::bit_width(a_element_) == 16 ? 2 : 1;
+    const auto operands = [&](const std::vector<Value>& words) {
+        std::vector<Value> parts;
+        for (size_t i = 0; i < words.size(); i += step)
+            parts.push_back(enter(as_operand(slice(words, i, step), a_element_)));
+        return parts;
+    };
+    const std::vector<Value> rows = operands(a);
+    const std::vector<Value> columns = operands(b);
+    std::array fours = {enter(slice(sums.elements(), 0, 4)), enter(slice(sums.elements(), 4, 4))};
+    for (size_t k = 0; k < columns.size(); ++k) {
+        for (unsigned i = 0; i < fours.size(); ++i) {
+            const Value block = ir.word(i + k / rows.size() * 2);
+            fours[i] = ir.intrinsic(
+                mfma_intrinsic(a_element_), fours[i].type(),
+                {rows[k % rows.size()], columns[k], fours[i], ir.word(kAmongFourBlocks), block, ir.word(0)});
         }
     }
-    const Value rows = make_vector(a);
-    const Value columns = make_vector(b);
-    if (element == MatrixElement::f16 || element == MatrixElement::bf16) {
-        const bool is_half = element == MatrixElement::f16;
-        const Type type = (is_half ? f16 : i16).times(2 * a.size());
-        return ir_.intrinsic(is_half ? id::amdgcn_wmma_f32_16x16x16_f16 : id::amdgcn_wmma_f32_16x16x16_bf16,
-                             sums.type(), {rows.as(type), columns.as(type), sums});
+    std::vector<Value> results;
+    for (const Value& four : fours) {
+        for (const Value& sum : ir.intrinsic(id::amdgcn_strict_wwm, four.type(), {four}).elements())
+            results.push_back(sum);
     }
-    return ir_.intrinsic(
-        element == MatrixElement::int8 ? id::amdgcn_wmma_i32_16x16x16_iu8 : id::amdgcn_wmma_i32_16x16x16_iu4,
-        sums.type(), {ir_.boolean(a_signed), rows, ir_.boolean(b_signed), columns, sums, ir_.boolean(false)});
+    return make_vector(results);
+}
+
+/// MFMA has only signed bytes. An unsigned one is the signed one with its top bit flipped, less -128.
+Value MatrixUnit::bytes_on_mfma(std::vector<Value> a, std::vector<Value> b, Value sums) const {
+    Builder& ir = sums.builder();
+    const Value bias = ir.word(0x80808080);
+    const bool a_is_biased = a_element_ == Element::u8;
+    const bool b_is_biased = b_element_ == Element::u8;
+    for (Value& word : a) word = a_is_biased ? word ^ bias : word;
+    for (Value& word : b) word = b_is_biased ? word ^ bias : word;
+    const int64_t depth = 4 * std::ssize(b);
+    Value excess = ir.constant(sums.type(), a_is_biased && b_is_biased ? -128 * 128 * depth : 0);
+    if (a_is_biased) excess = on_mfma(std::vector(a.size(), bias), b, excess);
+    if (b_is_biased) excess = on_mfma(a, std::vector(b.size(), bias), excess);
+    return on_mfma(a, b, sums) - excess;
+}
+
+Value MatrixUnit::on_vector_unit(const std::vector<Value>& a, const std::vector<Value>& b, Value sums) const {
+    const Value half = hardware_.lane() & 16;
+    std::vector<Value> results = sums.elements();
+    for (size_t k = 0; k < b.size(); ++k) {
+        for (unsigned i = 0; i < kSums; ++i) {
+            const Value word = hardware_.shuffle(a[k % a.size()], half | (i + k / a.size() * kSums));
+            results[i] = add_products(word, b[k], results[i]);
+        }
+    }
+    return make_vector(results);
+}
+
+Value MatrixUnit::add_products(Value a, Value b, Value sum) const {
+    Builder& ir = sum.builder();
+    switch (a_element_) {
+    case Element::f16:
+        return ir.intrinsic(id::amdgcn_fdot2, f32, {a.as(f16.times(2)), b.as(f16.times(2)), sum, ir.boolean(false)});
+    case Element::bf16:
+        return fma((a & 0xffff0000).as(f32), (b & 0xffff0000).as(f32), fma((a << 16).as(f32), (b << 16).as(f32), sum));
+    case Element::tf32: return fma(a.as(f32), b.as(f32), sum);
+    default: return hardware_.dot4(a, is_signed_integer(a_element_), b, is_signed_integer(b_element_), sum);
+    }
 }
 
 }  // namespace zluda::compiler

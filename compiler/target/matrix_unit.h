@@ -1,31 +1,43 @@
-// The matrix instructions of each GPU family.
+// Products of 16 lines by 16 lines in one warp: on WMMA, on MFMA, or on the vector unit where there is neither.
 #pragma once
 
-#include "compiler/target/hardware.h"
+#include "compiler/target/register_layout.h"
+#include "ptx/ast.h"
 
 namespace zluda::compiler {
 
-/// What a matrix unit multiplies, packed into words.
-enum class MatrixElement : uint8_t { f16, bf16, int8, int4 };
+/// Whether a MatrixUnit takes this element.
+bool fits_matrix_unit(const Target& target, ptx::Type element);
 
+/// A lane has 8 sums of one column: the low four bits of its number choose the column, and the fifth, like the three of
+/// the register, the row. Which bit of the column or row each of them is, the caller says with a layout of the sums.
 class MatrixUnit {
 public:
-    MatrixUnit(ir::Builder& builder, const Target& target) : ir_(builder), target_(target) {}
+    static constexpr unsigned kSums = 8;
 
-    bool has_matrix_unit() const { return target_.family == Family::rdna3 || target_.family == Family::rdna4; }
-    /// The row of A that this lane gives to multiply_matrices(), and whether that is always lane % 16.
-    ir::Value matrix_row() const;
-    bool matrix_rows_follow_lanes() const { return target_.family == Family::rdna3; }
-    /// sums + A x B, 16 by 16 by 16. Lane l gives matrix_row() of A and column l % 16 of B as words, and holds in
-    /// element v of the eight sums row 2v + l / 16, column l % 16.
-    ir::Value multiply_matrices(MatrixElement element, std::vector<ir::Value> a, bool a_signed,
-                                std::vector<ir::Value> b, bool b_signed, ir::Value sums) const;
+    MatrixUnit(const Hardware& hardware, ptx::Type a_element, ptx::Type b_element);
+
+    /// How A and B must lie to give `sums`, if their lines have 4 or 8 `words`. A lane's words are consecutive.
+    Layout a_layout(const Layout& sums, unsigned words) const;
+    Layout b_layout(const Layout& sums, unsigned words) const;
+
+    /// sums + A x B, for a vector of f32 or i32. On CDNA this is safe while the wave's other warp is elsewhere, at a
+    /// cost that passes/matrix/wave_guards.h saves where it can.
+    ir::Value multiply(std::vector<ir::Value> a, std::vector<ir::Value> b, ir::Value sums) const;
 
 private:
-    ir::Value lane() const { return Hardware(ir_, target_).lane(); }
+    enum class Kind : uint8_t { rdna3_wmma, rdna4_wmma, mfma, vector_unit };
 
-    ir::Builder& ir_;
-    const Target& target_;
+    ir::Value on_wmma(std::vector<ir::Value> a, std::vector<ir::Value> b, ir::Value sums) const;
+    ir::Value on_mfma(const std::vector<ir::Value>& a, const std::vector<ir::Value>& b, ir::Value sums) const;
+    ir::Value bytes_on_mfma(std::vector<ir::Value> a, std::vector<ir::Value> b, ir::Value sums) const;
+    ir::Value on_vector_unit(const std::vector<ir::Value>& a, const std::vector<ir::Value>& b, ir::Value sums) const;
+    ir::Value add_products(ir::Value a, ir::Value b, ir::Value sum) const;
+
+    const Hardware& hardware_;
+    ptx::Type a_element_;
+    ptx::Type b_element_;
+    Kind kind_ = Kind::vector_unit;
 };
 
 }  // namespace zluda::compiler

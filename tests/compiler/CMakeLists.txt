@@ -6,5 +6,7 @@ zluda_command_test(ptx_conformance ${suite} check --skip-group cluster)
 foreach(arch gfx1030 gfx1201 gfx942)
   zluda_command_test(ptx_conformance_on_${arch} ${CMAKE_COMMAND} -E env ZLUDA_DEVICE=soft:${arch}
                      ${suite} check --skip-group cluster --every 13)
+  zluda_command_test(matrix_chains_on_${arch} ${CMAKE_COMMAND} -E env ZLUDA_DEVICE=soft:${arch}
+                     ${suite} check --group matrix_chains)
   zluda_command_test(kernels_on_${arch} ${CMAKE_COMMAND} -E env ZLUDA_DEVICE=soft:${arch} $<TARGET_FILE:kernels_api_test>)
 endforeach()

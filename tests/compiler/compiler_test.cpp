@@ -129,12 +129,80 @@ TEST(Pointers, LeadBackToTheirAddressSpaceAndOutOfScratch) {
     EXPECT_EQ(compile(kernel(body)).kernels[0].local_bytes, 0);
 }
 
-TEST(Matrices, RunOnTheMatrixUnit) {
-    const std::string body =
-        R"(mov.b32 %r0, %f0; mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%f0, %f1, %f2, %f3},
-        {%r0, %t, %r0, %t}, {%t, %r0}, {%f0, %f0, %f1, %f1}; st.global.v4.f32 [%p], {%f0, %f1, %f2, %f3};)";
-    EXPECT_THAT(assembly(body), HasSubstr("v_wmma_f32_16x16x16_f16"));
-    EXPECT_THAT(assembly(body, {.target = "gfx1201"}), HasSubstr("v_wmma_f32_16x16x16_f16"));
+size_t count(const std::string& text, const std::string& word) {
+    size_t found = 0;
+    for (size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) ++found;
+    return found;
+}
+
+/// Two products that share A. Their factors are in %a0-3 and %b0-3.
+std::string two_products(const std::string& form) {
+    const std::string mma = "mma.sync.aligned." + form;
+    return mma + " {%c0, %c1, %c2, %c3}, {%a0, %a1, %a2, %a3}, {%b0, %b1}, {%c0, %c1, %c2, %c3};" + mma +
+           " {%c4, %c5, %c6, %c7}, {%a0, %a1, %a2, %a3}, {%b2, %b3}, {%c4, %c5, %c6, %c7};";
+}
+
+/// A loop that loads those factors before `products`, and a store of the sums after it.
+std::string matrix_loop(const std::string& products) {
+    std::string text = ".shared .align 16 .b8 tile[8192]; .reg .b32 %a<4>, %b<4>, %c<8>;";
+    for (const char digit : std::string("01234567")) text += std::string("mov.b32 %c") + digit + ", 0;";
+    return text + R"(mov.u32 %r0, tile; mad.lo.u32 %r0, %t, 16, %r0; st.shared.u32 [%r0], %r7; mov.u32 %r1, %ctaid.x;
+        again: bar.sync 0; mad.lo.u32 %r2, %r1, 32, %r0;
+        ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%a0, %a1, %a2, %a3}, [%r2];
+        ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%b0, %b1, %b2, %b3}, [%r2+512];)" +
+           products + R"(sub.u32 %r1, %r1, 1; setp.ne.u32 %u, %r1, 0; @%u bra again;
+        st.global.v4.b32 [%p], {%c0, %c1, %c2, %c3}; st.global.v4.b32 [%p+4096], {%c4, %c5, %c6, %c7};)";
+}
+
+constexpr const char* kHalves = "m16n8k16.row.col.f32.f16.f16.f32";
+constexpr const char* kBytes = "m16n8k32.row.col.s32.s8.s8.s32";
+constexpr const char* kSmallFloats = "m16n8k32.row.col.f32.e4m3.e5m2.f32";
+
+TEST(Matrices, APairOfProductsIsOneTileOfTheMatrixUnit) {
+    const struct {
+        const char *target, *form, *instruction;
+        size_t count;
+    } cases[] = {
+        {"gfx1100", kHalves, "v_wmma_f32_16x16x16_f16", 1},
+        {"gfx1100", kBytes, "v_wmma_i32_16x16x16_iu8", 2},
+        {"gfx1100", kSmallFloats, "v_wmma_f32_16x16x16_f16", 2},
+        {"gfx1201", kHalves, "v_wmma_f32_16x16x16_f16", 1},
+        {"gfx1201", kSmallFloats, "v_wmma_f32_16x16x16_fp8_bf8", 2},
+        {"gfx90a", kHalves, "v_mfma_f32_4x4x4f16", 8},
+        {"gfx942", kBytes, "v_mfma_i32_4x4x4_16b_i8", 16},
+        {"gfx950", "m16n8k8.row.col.f32.tf32.tf32.f32", "v_mfma_f32_4x4x1_16b_f32", 16},
+        {"gfx1030", kHalves, "v_dot2", 64},
+    };
+    for (const auto& [target, form, instruction, wanted] : cases) {
+        EXPECT_EQ(count(assembly(matrix_loop(two_products(form)), {.target = target}), instruction), wanted)
+            << form << " on " << target;
+    }
+}
+
+TEST(Matrices, ALoopOverSharedMemoryMovesNothingBetweenLanes) {
+    for (const char* target : {"gfx1100", "gfx1201", "gfx942"}) {
+        const std::string code = assembly(matrix_loop(two_products(kHalves)), {.target = target});
+        const size_t start = code.find("s_barrier");
+        const std::string loop = code.substr(start, code.find("s_cbranch", start) - start);
+        EXPECT_THAT(loop, ContainsRegex("v_wmma|v_mfma")) << target;
+        EXPECT_THAT(loop, Not(ContainsRegex("permute|_dpp|permlane|saveexec"))) << target;
+    }
+}
+
+TEST(Matrices, MfmaSparesTheRegistersOfAWarpThatIsElsewhere) {
+    const std::string body = matrix_loop("setp.lt.u32 %u, %t, 32; @%u bra skip;" + two_products(kHalves) + "skip:");
+    EXPECT_THAT(assembly(body, {.target = "gfx942"}), ContainsRegex("s_or_saveexec_b64 [^\n]*, -1.*v_mfma[^ ]* v"));
+}
+
+TEST(Matrices, WmmaRunsOnTheMatrixUnitInEveryShape) {
+    for (const std::string shape : {"m16n16k16", "m32n8k16", "m8n32k16"}) {
+        const std::string words = "{%r0, %r1, %r2, %r3, %r4, %r5, %r6, %r7}", sums = "{%r0, %r1, %r2, %r3}";
+        const std::string body = "wmma.load.a.sync.aligned.row." + shape + ".f16 " + words + ", [%p];" +
+                                 "wmma.mma.sync.aligned.row.col." + shape + ".f16.f16 " + sums + ", " + words + ", " +
+                                 words + ", " + sums + "; st.global.v4.b32 [%p], " + sums + ";";
+        EXPECT_THAT(assembly(body, {.target = "gfx1201"}), HasSubstr("v_wmma_f32_16x16x16_f16")) << shape;
+        EXPECT_THAT(assembly(body, {.target = "gfx942"}), HasSubstr("v_mfma_f32_4x4x4_16b_f16")) << shape;
+    }
 }
 
 TEST(Pointers, AGenericOneIsGlobalUnlessItMayHaveComeFromCvta) {

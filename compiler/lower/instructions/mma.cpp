@@ -4,7 +4,9 @@
 
 #include "compiler/lower/matrices.h"
 #include "compiler/lower/rules.h"
-#include "compiler/passes/sync_point.h"
+#include "compiler/lower/small_floats.h"
+#include "compiler/passes/matrix/operations.h"
+#include "compiler/target/matrix_unit.h"
 
 namespace zluda::compiler {
 namespace {
@@ -36,20 +38,59 @@ std::vector<Cell> own_cells(Lowering& in, size_t count) {
     return cells;
 }
 
-/// The unit computes the transposed product, with B's columns in the order that leaves columns 4h to 4h + 3 of row r in
-/// the first four sums of lane r + 16h. From there each cell is one shuffle of two candidates away.
-std::vector<Value> multiply_with_unit(Lowering& in, const Factor& a, const Factor& b, std::vector<Value> c) {
-    const Value row = matrix_unit(in).matrix_row();
-    const Value zeros = in.ir.constant(c[0].type().times(8), 0);
-    const Value products = multiply_on_unit(in, b, (row % 2 * 4) | (row / 2 % 4), a, in.hardware.lane() % 16, zeros);
-    const std::vector<Cell> cells = own_cells(in, c.size());
-    for (unsigned i = 0; i < c.size(); ++i) {
-        const Value holder = cells[i].row | (cells[i].column / 4 * 16);
-        const Value product = select((cells[i].column & 2) == 0, in.hardware.shuffle(products[i % 2], holder),
-                                     in.hardware.shuffle(products[2 + i % 2], holder));
-        c[i] = add_to(in, c[i], [&](Value sum) { return sum + product; });
+/// The registers of a factor.
+struct Fragment {
+    ptx::Type element;
+    std::vector<Value> words;
+};
+
+/// The nearest element that every matrix unit takes, for one that some lack.
+std::optional<ptx::Type> wider(ptx::Type element) {
+    if (find_small_float(element) != nullptr) return ptx::Type::f16;
+    return ptx::bit_width(element) == 4 ? std::optional(ptx::Type::s8) : std::nullopt;
+}
+
+/// The even or the odd elements of a word, each twice as wide.
+Value widen_half(Value word, ptx::Type element, unsigned odd) {
+    if (const SmallFloat* format = find_small_float(element)) {
+        return ir::make_vector({decode(*format, word.field(8 * odd, 8)), decode(*format, word.field(8 * odd + 16, 8))});
     }
-    return c;
+    const Value nibbles = (word >> (4 * odd)) & 0x0f0f0f0f;
+    return is_signed(element) ? nibbles | ((nibbles & 0x08080808) * (0xf0 / 8)) : nibbles;
+}
+
+/// The registers that hold the `part`th four words of each line, as eight wider words.
+Fragment widen(const Fragment& fragment, unsigned lines, unsigned part) {
+    const unsigned stacked = lines / kGroups;
+    Fragment widened{*wider(fragment.element), {}};
+    for (unsigned i = 0; i < 2 * stacked; ++i)
+        widened.words.push_back(
+            widen_half(fragment.words[part * stacked + i % stacked], fragment.element, i / stacked));
+    return widened;
+}
+
+void multiply_on_unit(Lowering& in, const MatrixShape& shape) {
+    const Fragment a{in.type(kA), in.read_all(in.operand(kA), ptx::Type::b32)};
+    const Fragment b{in.type(kB), in.read_all(in.operand(kB), ptx::Type::b32)};
+    const auto multiply = [&](const Fragment& left, const Fragment& right, ptx::Type sum, const std::vector<Value>& c) {
+        const unsigned words = right.words.size() * kGroupSize;
+        return emit_product({left.element, right.element, sum, shape.m, words}, left.words, right.words, c);
+    };
+    const bool fits = fits_matrix_unit(in.hardware.target(), a.element);
+    if (fits && in.type(kC) == in.type(kD) && !in.has(Modifier::satfinite)) {
+        return in.write_all(in.operand(kD), multiply(a, b, in.type(kD), in.read_all(in.operand(kC), ptx::Type::b32)));
+    }
+    // What is rounded or saturated is the whole sum, not its parts.
+    const Value c = make_vector(read_accumulators(in, kC, in.type(kC)));
+    const ptx::Type sum = c.type().is_float() ? ptx::Type::f32 : ptx::Type::s32;
+    const Value d = add_to(in, c, [&](Value start) {
+        std::vector<Value> sums = start.elements();
+        if (fits) sums = multiply(a, b, sum, sums);
+        for (unsigned part = 0; !fits && part < b.words.size(); ++part)
+            sums = multiply(widen(a, shape.m, part), widen(b, shape.n, part), sum, sums);
+        return make_vector(sums).as(c.type());
+    });
+    write_accumulators(in, d.elements(), in.type(kD));
 }
 
 /// The elements of B that one word of a sparse A meets. Each two bits of metadata pick one of four: halves of two words
@@ -151,21 +192,19 @@ void mma(Lowering& in) {
         if (ptx::name(modifier).starts_with("kind::")) in.unsupported("it needs sm_120a");
     }
     const MatrixShape shape = matrix_shape(in);
-    converge(in.ir);
+    converge_once(in.ir);
     if (shape.k == 4 && in.type(kA) == ptx::Type::f16)
         return write_accumulators(in, QuadPairs(in).multiply(), in.type(kD));
+    const bool is_sparse = in.which({Modifier::sp, Modifier::sp_ordered_metadata}).has_value();
+    if (!is_sparse && (fits_matrix_unit(in.hardware.target(), in.type(kA)) || wider(in.type(kA))))
+        return multiply_on_unit(in, shape);
 
     const Factor a = read_factor(in, kA, shape.m);
     const Factor b = read_factor(in, kB, shape.n);
-    std::vector<Value> sums = read_accumulators(in, kC, in.type(kC));
-    if (in.which({Modifier::sp, Modifier::sp_ordered_metadata})) {
-        sums = multiply_sparse(in, a, b, sums);
-    } else if (fits_matrix_unit(in, a.element)) {
-        sums = multiply_with_unit(in, a, b, sums);
-    } else {
-        sums = multiply_by_lanes(in, a, b, own_cells(in, sums.size()), sums);
-    }
-    write_accumulators(in, sums, in.type(kD));
+    const std::vector<Value> c = read_accumulators(in, kC, in.type(kC));
+    write_accumulators(
+        in, is_sparse ? multiply_sparse(in, a, b, c) : multiply_by_lanes(in, a, b, own_cells(in, c.size()), c),
+        in.type(kD));
 }
 
 constexpr Rule kRules[] = {{Opcode::mma, mma}};

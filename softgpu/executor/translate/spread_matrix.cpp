@@ -57,6 +57,8 @@ struct Product {
     u32 blocks = 1;
     u32 lanes = 0;
     u32 group_height = 0;
+    u32 sharing_blocks = 1;             ///< So many neighbouring blocks all take A from the same one of them:
+    u32 shared_block = 0;               ///< this one.
     std::array<Element, 3> elements{};  ///< Of A, B and C.
     std::array<u32, 2> negate{};        ///< Sign bits to flip in each dword of A and B.
     bool negate_c = false;
@@ -119,7 +121,9 @@ void multiply(Wave& wave, const Step* step) {
         const Element& element = product.elements[number];
         for (u32 line = 0; line < product.blocks * product.depth; ++line) {
             const u32 k = line % product.depth;
-            const u32 lane = size * (line / product.depth + product.blocks * (k / items));
+            u32 block = line / product.depth;
+            if (number == 0) block += product.shared_block - block % product.sharing_blocks;
+            const u32 lane = size * (block + product.blocks * (k / items));
             for (u32 n = 0; n < size; ++n) {
                 inputs[number][line * size + n] = element.read(
                     Place{lane + n, k % items}.read(wave, step->source[number], element.bits, product.negate[number]));
@@ -165,7 +169,7 @@ Element find_element(std::string name, bool is_signed, bool cdna) {
 
 /// "v_wmma_f32_16x16x16_fp8_bf8", "v_mfma_f32_32x32x4_2b_f16"
 void translate_spread_matrix(Builder& builder, const Instruction& instruction) {
-    if (instruction.has("cbsz") || instruction.has("blgp")) unsupported("broadcasts of a matrix are not supported");
+    if (instruction.has("blgp")) unsupported("broadcasts of B are not supported");
     std::vector<std::string> words(1);
     for (const char character : instruction.mnemonic) {
         if (character == '_') words.emplace_back();
@@ -181,12 +185,17 @@ void translate_spread_matrix(Builder& builder, const Instruction& instruction) {
                     .group_height = !cdna               ? 8U
                                     : words[2] == "f64" ? 1
                                                         : 4,
+                    .sharing_blocks = 1U << instruction.value("cbsz"),
+                    .shared_block = u32(instruction.value("abid")),
                     .elements = {find_element(words.at(has_blocks ? 5 : 4), instruction.value("neg_lo", 0, 0), cdna),
                                  find_element(words.back(), instruction.value("neg_lo", 0, 1), cdna),
                                  find_element(words[2], true, cdna)},
                     .negate_c = instruction.value("neg_lo", 0, 2) || instruction.value("neg", 0, 2),
                     .absolute_c = instruction.value("neg_hi", 0, 2) != 0,
                     .clamp = is_integer && instruction.has("clamp")};
+    if (product.sharing_blocks > product.blocks || product.shared_block >= product.sharing_blocks) {
+        unsupported("CBSZ and ABID name blocks that the instruction does not have");
+    }
     for (size_t number = 0; number < 2 && !is_integer; ++number) {
         const i64 high = instruction.value("neg_hi", 0, number) | instruction.value("neg", 0, number);
         product.negate[number] = instruction.value("neg_lo", 0, number) << 15 | high << 31;

@@ -1,0 +1,319 @@
+#include "compiler/passes/matrix/fusion.h"
+
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+#include "compiler/passes/matrix/loads.h"
+#include "compiler/passes/matrix/pairs.h"
+#include "compiler/passes/matrix/wave_guards.h"
+#include "compiler/target/matrix_unit.h"
+
+namespace zluda::compiler {
+namespace {
+
+using ir::i32;
+using ir::Value;
+using llvm::BasicBlock;
+using llvm::Instruction;
+using llvm::PHINode;
+
+/// The two layouts of an operand.
+struct Role {
+    Layout in_ptx;
+    Layout in_unit;
+    bool is_sums = false;
+    bool has_halves = false;  ///< Of f16 sums, a register holds two in PTX and one in the unit.
+
+    auto operator<=>(const Role&) const = default;
+};
+
+/// Rows and columns are numbered so that only two bits of the lane have to change places with bits of the register.
+Role sums_role(const Tile& tile) {
+    const Bit lower_rows = tile[0].form.rows == 16 ? row_bit(3) : kCopy;
+    const Bit second_product = tile.size() == 2 ? column_bit(3) : kCopy;
+    Role role{{{column_bit(1), column_bit(2), row_bit(0), row_bit(1), row_bit(2)},
+               {column_bit(0), lower_rows, second_product}},
+              {{column_bit(1), column_bit(2), column_bit(0), second_product, row_bit(2)},
+               {row_bit(0), row_bit(1), lower_rows}},
+              true,
+              tile[0].form.sum == ptx::Type::f16};
+    std::erase(role.in_ptx.registers, kCopy);
+    return role;
+}
+
+Role factor_role(std::vector<Bit> registers, const Layout& in_unit) {
+    std::erase(registers, kCopy);
+    return {{{word_bit(0), word_bit(1), line_bit(0), line_bit(1), line_bit(2)}, registers}, in_unit};
+}
+
+/// Whether `is_wanted` holds for a value that may reach `word` through phis.
+bool any_origin(llvm::Value* word, llvm::function_ref<bool(llvm::Value*)> is_wanted) {
+    llvm::SetVector<llvm::Value*> origins;
+    origins.insert(word);
+    for (size_t i = 0; i < origins.size(); ++i) {
+        if (auto* phi = llvm::dyn_cast<PHINode>(origins[i])) {
+            origins.insert_range(llvm::map_range(phi->operand_values(), without_casts));
+        } else if (is_wanted(origins[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool comes_from_product(llvm::Value* word) {
+    const std::optional<MatrixResult> result = as_matrix_result(word);
+    return result && as_product(result->operation);
+}
+
+bool comes_from_plain_load(llvm::Value* word) {
+    const std::optional<MatrixResult> result = as_matrix_result(word);
+    const std::optional<MatrixLoad> load = result ? as_matrix_load(result->operation) : std::nullopt;
+    return load && !load->is_transposed;
+}
+
+bool may_be_negative_zero(llvm::Value* word) {
+    const auto* constant = llvm::dyn_cast<llvm::Constant>(word);
+    return !comes_from_product(word) && (constant == nullptr || !constant->isNullValue());
+}
+
+class Fusion {
+public:
+    Fusion(llvm::Function& function, const llvm::TargetMachine& machine, const Target& target, const Lockstep& lockstep,
+           const llvm::DominatorTree& dominators, const llvm::LoopInfo& loops)
+        : ir_(function),
+          hardware_(ir_, target),
+          lockstep_(lockstep),
+          dominators_(dominators),
+          loops_(loops),
+          loads_(ir_, hardware_, machine, lockstep) {}
+
+    void run() {
+        std::vector<Product> products;
+        for (BasicBlock* block : llvm::ReversePostOrderTraversal<llvm::Function*>(&ir_.function())) {
+            for (const Tile& tile : pair_products(*block)) {
+                multiply(tile);
+                llvm::append_range(products, tile);
+            }
+        }
+        // Connecting a phi may add others.
+        for (size_t i = 0; i < phis_.size(); ++i) connect(Twin(phis_[i]));
+
+        for (const Product& product : products) forget(product.call->args());
+        for (const Twin& twin : phis_) {
+            if (!twin.role.is_sums) continue;
+            for (llvm::Value* phi : twin.words) forget(llvm::cast<PHINode>(phi)->operands());
+            sums_.push_back(twin);
+        }
+        loads_.finish();
+        for (const Twin& twin : sums_) give_back(twin);
+        for (const Product& product : products) {
+            for (llvm::User* result : llvm::make_early_inc_range(product.call->users())) {
+                result->replaceAllUsesWith(llvm::PoisonValue::get(result->getType()));
+                llvm::cast<Instruction>(result)->eraseFromParent();
+            }
+            product.call->eraseFromParent();
+        }
+    }
+
+private:
+    /// Registers in PTX's layout, and the same in the unit's: a vector of i32, which is there from `place` on.
+    struct Twin {
+        Words words;
+        Role role;
+        Value in_unit;
+        Instruction* place;
+    };
+
+    void multiply(const Tile& tile) {
+        const ProductForm& form = tile[0].form;
+        Instruction* place = tile.back().call->comesBefore(tile[0].call) ? tile.back().call : tile[0].call;
+        Words b, c, d;
+        for (const Product& product : tile) {
+            const size_t first = d.size();
+            llvm::append_range(b, product.b);
+            llvm::append_range(c, product.c);
+            d.resize(c.size());
+            for (llvm::User* user : product.call->users()) d[first + as_matrix_result(user)->index] = user;
+        }
+
+        const MatrixUnit unit(hardware_, form.a_element, form.b_element);
+        const Role role = sums_role(tile);
+        const Bit later_words = form.words == 8 ? word_bit(2) : kCopy;
+        const Role a_role =
+            factor_role({form.rows == 16 ? line_bit(3) : kCopy, later_words}, unit.a_layout(role.in_unit, form.words));
+        const Role b_role =
+            factor_role({later_words, tile.size() == 2 ? line_bit(3) : kCopy}, unit.b_layout(role.in_unit, form.words));
+        const Value rows = in_unit(tile[0].a, a_role, place);
+        const Value columns = in_unit(b, b_role, place);
+        Value sums = in_unit(c, role, place);
+
+        ir_.llvm().SetInsertPoint(place);
+        const ir::Type halves = ir::f16.times(MatrixUnit::kSums);
+        const ir::Type singles = ir::f32.times(MatrixUnit::kSums);
+        if (form.sum != ptx::Type::s32) {
+            sums = role.has_halves ? sums.resize(16).as(halves).to_float(singles) : sums.as(singles);
+            // NVIDIA's tensor cores never give -0.
+            if (llvm::any_of(c, [](llvm::Value* word) { return any_origin(word, may_be_negative_zero); }))
+                sums = sums + 0.0;
+        }
+        sums = unit.multiply(rows.elements(), columns.elements(), sums);
+        sums = role.has_halves ? sums.to_float(halves).as(ir::i16.times(MatrixUnit::kSums)).resize(32)
+                               : sums.as(i32.times(MatrixUnit::kSums));
+        known_[{d, role}].push_back(sums);
+        sums_.push_back({d, role, sums, place});
+    }
+
+    /// The operand in the unit's layout, for use at `place`.
+    Value in_unit(const Words& words, const Role& role, Instruction* place) {
+        std::vector<Value>& known = known_[{words, role}];
+        for (const Value& each : known) {
+            if (dominators_.dominates(each.get(), place)) return each;
+        }
+        if (is_worth_a_phi(words, role)) return known.emplace_back(new_phi(words, role));
+        std::vector<Value> registers;
+        if (!role.is_sums) registers = loads_.read(words, role.in_ptx, role.in_unit);
+        if (!registers.empty()) return known.emplace_back(make_vector(registers));
+
+        ir_.llvm().SetInsertPoint(place);
+        for (llvm::Value* each : words) {
+            const Value word = ir_.wrap(each).as(i32);
+            registers.push_back(role.has_halves ? word & 0xffff : word);
+            if (role.has_halves) registers.push_back(word >> 16);
+        }
+        return known.emplace_back(make_vector(rearrange(hardware_, registers, role.in_ptx, role.in_unit)));
+    }
+
+    bool is_worth_a_phi(const Words& words, const Role& role) const {
+        const auto* first = llvm::dyn_cast<PHINode>(words[0]);
+        const auto is_beside_first = [&](llvm::Value* word) {
+            return llvm::isa<PHINode>(word) && llvm::cast<PHINode>(word)->getParent() == first->getParent();
+        };
+        return first != nullptr && llvm::all_of(words, is_beside_first) && lockstep_.holds_into(first->getParent()) &&
+               any_origin(words[0], role.is_sums ? comes_from_product : comes_from_plain_load);
+    }
+
+    Value new_phi(const Words& words, const Role& role) {
+        auto* model = llvm::cast<PHINode>(words[0]);
+        ir_.llvm().SetInsertPoint(model);
+        PHINode* phi = ir_.llvm().CreatePHI(ir_.llvm_type(i32.times(role.in_unit.register_count())), 2);
+        return phis_.emplace_back(words, role, ir_.wrap(phi), phi).in_unit;
+    }
+
+    void connect(const Twin& twin) {
+        for (BasicBlock* from : llvm::cast<PHINode>(twin.words[0])->blocks()) {
+            Words incoming = twin.words;
+            for (llvm::Value*& word : incoming)
+                word = without_casts(llvm::cast<PHINode>(word)->getIncomingValueForBlock(from));
+            llvm::cast<PHINode>(twin.place)
+                ->addIncoming(in_unit(incoming, twin.role, from->getTerminator()).get(), from);
+        }
+    }
+
+    static void forget(llvm::iterator_range<llvm::Use*> uses) {
+        for (llvm::Use& use : uses) use.set(llvm::PoisonValue::get(use->getType()));
+    }
+
+    /// Converts sums for all that still uses them in PTX's layout.
+    void give_back(const Twin& twin) {
+        llvm::DenseMap<BasicBlock*, std::vector<Value>> converted;
+        for (size_t i = 0; i < twin.words.size(); ++i) {
+            if (twin.words[i] == nullptr) continue;
+            std::vector<llvm::Use*> uses;
+            llvm::append_range(uses, llvm::make_pointer_range(twin.words[i]->uses()));
+            for (size_t next = 0; next < uses.size(); ++next) {
+                llvm::Use& use = *uses[next];
+                auto* user = llvm::cast<Instruction>(use.getUser());
+                if (llvm::isa<llvm::BitCastInst>(user)) {
+                    llvm::append_range(uses, llvm::make_pointer_range(user->uses()));
+                    continue;
+                }
+                if (auto* phi = llvm::dyn_cast<PHINode>(user)) user = phi->getIncomingBlock(use)->getTerminator();
+                BasicBlock* block = coldest_between(twin.place->getParent(), user->getParent());
+                std::vector<Value>& words = converted[block];
+                if (words.empty()) words = in_ptx(twin, block);
+                use.set(cast_once(words[i].get(), use->getType()));
+            }
+        }
+    }
+
+    /// A phi that names one block twice needs the same value for both.
+    llvm::Value* cast_once(llvm::Value* word, llvm::Type* type) {
+        llvm::Value*& cast = casts_[{word, type}];
+        ir_.llvm().SetInsertPoint(llvm::cast<Instruction>(word)->getNextNode());
+        if (cast == nullptr) cast = ir_.llvm().CreateBitCast(word, type);
+        return cast;
+    }
+
+    /// Of the blocks on every way from one to the other in which the warp is together, the first in the fewest loops.
+    BasicBlock* coldest_between(BasicBlock* definition, BasicBlock* use) const {
+        BasicBlock* best = definition;
+        for (BasicBlock* block = use; block != definition; block = dominators_.getNode(block)->getIDom()->getBlock()) {
+            const unsigned depth = loops_.getLoopDepth(block);
+            if (lockstep_.holds_in(block) && depth < loops_.getLoopDepth(definition) &&
+                depth <= loops_.getLoopDepth(best)) {
+                best = block;
+            }
+        }
+        return best;
+    }
+
+    std::vector<Value> in_ptx(const Twin& twin, BasicBlock* block) {
+        const bool is_at_product = block == twin.place->getParent() && !llvm::isa<PHINode>(twin.place);
+        ir_.llvm().SetInsertPoint(is_at_product ? twin.place->getIterator() : block->getFirstInsertionPt());
+        std::vector<Value> sums = rearrange(hardware_, twin.in_unit.elements(), twin.role.in_unit, twin.role.in_ptx);
+        if (!twin.role.has_halves) return sums;
+        std::vector<Value> pairs(sums.size() / 2);
+        for (size_t i = 0; i < pairs.size(); ++i) pairs[i] = sums[2 * i] | (sums[2 * i + 1] << 16);
+        return pairs;
+    }
+
+    ir::Builder ir_;
+    Hardware hardware_;
+    const Lockstep& lockstep_;
+    const llvm::DominatorTree& dominators_;
+    const llvm::LoopInfo& loops_;
+    MatrixLoads loads_;
+    std::map<std::pair<Words, Role>, std::vector<Value>> known_;
+    std::map<std::pair<llvm::Value*, llvm::Type*>, llvm::Value*> casts_;
+    std::vector<Twin> phis_;
+    std::vector<Twin> sums_;
+};
+
+/// The lane scheduler has put values on the stack.
+void promote_variables(llvm::Function& function, llvm::DominatorTree& dominators) {
+    std::vector<llvm::AllocaInst*> variables;
+    for (Instruction& instruction : function.getEntryBlock()) {
+        auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+        if (variable != nullptr && llvm::isAllocaPromotable(variable)) variables.push_back(variable);
+    }
+    llvm::PromoteMemToReg(variables, dominators);
+}
+
+}  // namespace
+
+bool fuse_matrices(llvm::Function& function, const llvm::TargetMachine& machine, const Target& target,
+                   const Options& options) {
+    const bool has_calls = llvm::any_of(llvm::make_pointer_range(llvm::instructions(function)), is_matrix_call);
+    if (has_calls) {
+        llvm::DominatorTree dominators(function);
+        promote_variables(function, dominators);
+        // Sums change their layout after a loop, in a block that only that loop leads to.
+        llvm::LoopInfo loops(dominators);
+        for (llvm::Loop* loop : loops.getLoopsInPreorder())
+            llvm::formDedicatedExitBlocks(loop, &dominators, &loops, nullptr, false);
+        // A warp with fewer lanes could not keep values in another layout.
+        const Lockstep lockstep =
+            options.ragged_warps ? Lockstep() : Lockstep(function, machine, Group::warp, BlockShape::whole_warps);
+        Fusion(function, machine, target, lockstep, dominators, loops).run();
+    }
+    if (target.family == Family::cdna) settle_wave_guards(function, machine);
+    return has_calls && !options.ragged_warps;
+}
+
+}  // namespace zluda::compiler

@@ -1,0 +1,19 @@
+// Turns mma and ldmatrix into code for the matrix unit, with as few changes of layout as their surroundings allow.
+#pragma once
+
+#include "compiler/request.h"
+#include "compiler/target/target.h"
+
+namespace llvm {
+class Function;
+class TargetMachine;
+}  // namespace llvm
+
+namespace zluda::compiler {
+
+/// For a function whose lanes have been scheduled. Returns whether its code now assumes whole warps; see
+/// KernelTraits::assumes_whole_warps.
+bool fuse_matrices(llvm::Function& function, const llvm::TargetMachine& machine, const Target& target,
+                   const Options& options);
+
+}  // namespace zluda::compiler

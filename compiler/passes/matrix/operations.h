@@ -1,0 +1,64 @@
+// mma and ldmatrix as calls of functions without a body. They stay so until registers have become values, when
+// fusion.h can see where each operand comes from.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "compiler/ir/builder.h"
+#include "ptx/ast.h"
+
+namespace llvm {
+class CallInst;
+}
+
+namespace zluda::compiler {
+
+/// An mma with 8 columns, on elements that fit the matrix unit.
+struct ProductForm {
+    ptx::Type a_element;
+    ptx::Type b_element;
+    ptx::Type sum;   ///< f16, f32 or s32
+    unsigned rows;   ///< 8 or 16
+    unsigned words;  ///< In each line: 4 or 8
+
+    bool operator==(const ProductForm&) const = default;
+};
+
+/// These take and give PTX's registers, as i32.
+std::vector<ir::Value> emit_product(const ProductForm& form, const std::vector<ir::Value>& a,
+                                    const std::vector<ir::Value>& b, const std::vector<ir::Value>& c);
+std::vector<ir::Value> emit_matrix_load(ir::Value shared_address, unsigned matrices, bool is_transposed);
+
+/// converge(), unless nothing can have parted the lanes since the last one. The lane scheduler then leaves a run of
+/// matrix instructions in one piece.
+void converge_once(ir::Builder& builder);
+
+using Words = std::vector<llvm::Value*>;
+
+struct Product {
+    llvm::CallInst* call;
+    ProductForm form;
+    Words a, b, c;  ///< Without the bit casts around them.
+};
+
+struct MatrixLoad {
+    llvm::CallInst* call;
+    llvm::Value* address;
+    bool is_transposed;
+};
+
+/// Each register that an operation gives is a call of its own, which no optimisation disguises.
+struct MatrixResult {
+    llvm::Value* operation;
+    unsigned index;
+};
+
+std::optional<Product> as_product(llvm::Value* value);
+std::optional<MatrixLoad> as_matrix_load(llvm::Value* value);
+std::optional<MatrixResult> as_matrix_result(llvm::Value* value);
+bool is_matrix_call(const llvm::Value* value);
+
+llvm::Value* without_casts(llvm::Value* word);
+
+}  // namespace zluda::compiler

@@ -1,0 +1,22 @@
+// An mma has 8 columns and the matrix unit 16, so two that share A cost as much as one.
+#pragma once
+
+#include "compiler/passes/matrix/operations.h"
+
+namespace llvm {
+class BasicBlock;
+class Instruction;
+}  // namespace llvm
+
+namespace zluda::compiler {
+
+/// One product, or two that are neighbours and whose B and C lie side by side.
+using Tile = std::vector<Product>;
+
+/// The tiles of the block, in the order in which they run. Moves instructions to bring pairs together.
+std::vector<Tile> pair_products(llvm::BasicBlock& block);
+
+/// Whether a plain load gives the same at both places of one block.
+bool has_no_write_between(const llvm::Instruction* first, const llvm::Instruction* last);
+
+}  // namespace zluda::compiler
