@@ -99,7 +99,7 @@ void dissolve(llvm::BasicBlock& stub) {
 
 class CheaperForms : public llvm::FunctionPass {
 public:
-    CheaperForms() : FunctionPass(identity_) {}
+    explicit CheaperForms(const Target& target) : FunctionPass(identity_), multiplies_(target.family != Family::cdna) {}
 
     void getAnalysisUsage(llvm::AnalysisUsage& usage) const override {
         usage.addRequired<llvm::UniformityInfoWrapperPass>();
@@ -112,7 +112,7 @@ public:
             find_exit_stubs(function, getAnalysis<llvm::CycleInfoWrapperPass>().getResult(), uniformity);
         bool changed = !stubs.empty();
         for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-            changed |= multiply_index(instruction, uniformity) || let_hardware_saturate(instruction);
+            changed |= (multiplies_ && multiply_index(instruction, uniformity)) || let_hardware_saturate(instruction);
         }
         for (llvm::BasicBlock* stub : stubs) dissolve(*stub);
         return changed;
@@ -120,10 +120,11 @@ public:
 
 private:
     static inline char identity_ = 0;
+    bool multiplies_;  ///< CDNA would first have to copy the base to vector registers.
 };
 
 }  // namespace
 
-llvm::Pass* new_cheaper_forms() { return new CheaperForms; }
+llvm::Pass* new_cheaper_forms(const Target& target) { return new CheaperForms(target); }
 
 }  // namespace zluda::compiler

@@ -1,6 +1,8 @@
 // Rewrites that LLVM's optimiser would undo, and from which its back end makes fewer AMD instructions.
 #pragma once
 
+#include "compiler/target/target.h"
+
 namespace llvm {
 class Pass;
 }
@@ -8,6 +10,6 @@ class Pass;
 namespace zluda::compiler {
 
 /// Belongs behind all passes that simplify LLVM IR.
-llvm::Pass* new_cheaper_forms();
+llvm::Pass* new_cheaper_forms(const Target& target);
 
 }  // namespace zluda::compiler

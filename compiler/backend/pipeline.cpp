@@ -64,7 +64,7 @@ void BackEndPasses::add(llvm::Pass* pass) {
     const std::string_view name = name_of(*pass);
     if (std::ranges::find(kLeftOut, name) != std::end(kLeftOut)) return;
     // No earlier, since the back end's own passes would undo the first and create the patterns of the second.
-    if (name == "amdgpu-late-codegenprepare") PassManager::add(new_cheaper_forms());
+    if (name == "amdgpu-late-codegenprepare") PassManager::add(new_cheaper_forms(target_));
     if (name == "structurizecfg") PassManager::add(new_cures(target_));
     PassManager::add(owned.release());
 }

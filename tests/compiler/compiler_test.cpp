@@ -309,6 +309,18 @@ TEST(LaneScheduler, KeepsTheTwoWarpsOfAWaveApart) {
     EXPECT_FALSE(has_scheduler("@%q st.global.u32 [%p], 1; bar.sync 0;" + kShuffle, {.target = "gfx942"}));
 }
 
+TEST(Targets, EachGetsACodeObjectWithItsFeatures) {
+    // One instruction for each thing that differs between families.
+    const std::string body = kShuffle + R"(dp4a.s32.u32 %r0, %t, %r7, %t; fma.rm.f32 %f0, %f0, %f1, %f1; bar.sync 1, 64;
+        atom.global.add.f32 %f2, [%p], %f0; cvt.u64.u32 %d0, %r0; alloca.u64 %d0, %d0; st.local.u32 [%d0], %t;
+        mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f0, %f1, %f2, %f3}, {%r0, %t}, {%r7}, {%f0, %f1, %f2, %f2};
+        st.global.v4.f32 [%p], {%f0, %f1, %f2, %f3};)";
+    for (const std::string target : {"gfx1030", "gfx1036", "gfx1100", "gfx1103", "gfx1151", "gfx1200", "gfx1201",
+                                     "gfx90a:sramecc+:xnack-", "gfx942:sramecc-:xnack+", "gfx950"}) {
+        EXPECT_THAT(compile(kernel(body, {.target = target})).image, HasSubstr("amdgcn-amd-amdhsa--" + target));
+    }
+}
+
 TEST(Errors, ListEveryUnsupportedInstructionWithItsLine) {
     const std::string message = error_of(kernel("wgmma.fence.sync.aligned;\nmultimem.st.global.u32 [%p], %t;"),
                                          CompileError::Kind::unsupported_ptx);

@@ -137,6 +137,24 @@ TEST_F(Kernels, LanesTakeTurnsBetweenBarriersWhereverThoseAre) {
     }
 }
 
+TEST_F(Kernels, NamedBarriersKeepOddAndEvenWarpsOfAFullBlockApart) {
+    constexpr unsigned kThreads = 1024, kRounds = 5;
+    // Even warps hand t + round to their odd neighbours, which on CDNA are in the same wave.
+    const CUmodule module = load(ptx_module(ptx_kernel("relay", R"(
+        .shared .u32 box[1024]; mov.u32 %r0, box; or.b32 %r1, %t, 32; mad.lo.u32 %r0, %r1, 4, %r0;
+        mov.u32 %r2, 0; mov.u32 %r5, 0; setp.eq.u32 %q, %r1, %t; @%q bra take;
+        give: add.u32 %r3, %t, %r2; st.shared.u32 [%r0], %r3; bar.arrive 1, 1024; bar.sync 2, 1024;
+        add.u32 %r2, %r2, 1; setp.lt.u32 %q, %r2, %v; @%q bra give; ret;
+        take: bar.sync 1, 1024; ld.shared.u32 %r3, [%r0]; add.u32 %r5, %r5, %r3; bar.arrive 2, 1024;
+        add.u32 %r2, %r2, 1; setp.lt.u32 %q, %r2, %v; @%q bra take;
+        mad.wide.u32 %p, %t, 4, %p; st.global.u32 [%p], %r5;)")));
+    Words expected(kThreads);
+    for (unsigned t = 0; t < kThreads; ++t) expected[t] = (t & 32) != 0 ? kRounds * (t - 32) + (0 + 1 + 2 + 3 + 4) : 0;
+    const CUdeviceptr words = device_words(Words(kThreads));
+    OK(launch(function_of(module, "relay"), words, kRounds, nullptr, {.block = kThreads}));
+    EXPECT_EQ(read_words(words, kThreads), expected);
+}
+
 // Each thread writes at v + 4 * thread through a generic address, and reads its mirror's word through a shared one.
 const std::string kLargeShared = ptx_module(".extern .shared .align 16 .b8 dynamic[];\n" + ptx_kernel("mirror", R"(
     .shared .u32 total; mov.u32 %r7, %ctaid.x; st.shared.u32 [total], 0; bar.sync 0;

@@ -38,6 +38,14 @@ foreach(name IN LISTS ZLUDA_WORKLOADS)
   zluda_workload(${name})
 endforeach()
 
+# The workloads that lean most on what differs between GPU families.
+foreach(arch gfx1030 gfx1201 gfx942)
+  foreach(name cooperative_groups inline_ptx_mma libcudacxx_sync textures_surfaces warp_reduce_scan)
+    zluda_command_test(workload_${name}_on_${arch} ${CMAKE_COMMAND} -E env ZLUDA_DEVICE=soft:${arch}
+                       $<TARGET_FILE:zluda> -- ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  endforeach()
+endforeach()
+
 # The benchmarks check their results too. Each is a name and a small size.
 foreach(benchmark blackscholes:5000 dp4a:32 histogram:50000 layernorm:8 mandelbrot:48 nbody:256 reduce:50000
                   saxpy:50000 sgemm:64 softmax:16 stencil:100 topk:256 transpose:128)
