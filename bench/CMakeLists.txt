@@ -40,6 +40,7 @@ if(TARGET trace_blas)
   zluda_cuda_benchmark(gemm_cublas EXCLUDE_FROM_ALL SOURCES matrix_gemm.cu FLAGS -DUSE_CUBLAS LIBRARIES -lcublas)
 endif()
 zluda_cuda_benchmark(radix_sort EXCLUDE_FROM_ALL SOURCES radix_sort.cu)
+zluda_cuda_benchmark(library_kernels EXCLUDE_FROM_ALL SOURCES library_kernels.cu)
 
 add_executable(load_kernels load_kernels.cpp)
 target_link_libraries(load_kernels PRIVATE cuda)

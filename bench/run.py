@@ -6,13 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from rows import code, compiler, runtime
+from rows import code, compiler, runtime, untuned
 from rows.measure import Bench, Row, Unmeasurable
 
 GROUPS = {
     group.__name__: group
     for group in (
-        *(code.executed, code.size, code.matrix, code.hardware),
+        *(code.executed, code.size, code.matrix, untuned.untuned, code.hardware),
         *(compiler.small_kernels, compiler.radix_sort, compiler.large_module),
         *(runtime.calls, runtime.start_up, runtime.software_gpu, runtime.tracer),
     )
@@ -52,6 +52,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--nvcc", type=Path, required=True)
+    parser.add_argument("--deps", type=Path, required=True, help="where xtask installs packages")
     parser.add_argument("--pocl", type=Path, metavar="PREFIX")
     parser.add_argument("--only", action="append", choices=GROUPS)
     parser.add_argument("--check", action="store_true")
@@ -61,7 +62,7 @@ def main() -> int:
     rows: list[Row] = []
     unmeasured = []
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(options.build.resolve(), Path(scratch), options.nvcc, options.pocl)
+        bench = Bench(options.build.resolve(), Path(scratch), options.nvcc, options.deps, options.pocl)
         for name in options.only or GROUPS:
             print(f"\n== {name}", flush=True)
             try:

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "compiler/client/program.h"
 #include "compiler/client/remote.h"
 #include "dark_api/image.h"
 #include "support/files.h"
@@ -21,6 +22,7 @@ using Modules = std::vector<compiler::Unit>;
 struct Settings {
     std::string file;
     std::string output;
+    std::string kernel;
     std::string emit = "code";
     uint64_t capability = 86;
     compiler::Options options;
@@ -71,6 +73,24 @@ std::vector<Modules> read_programs(const Settings& settings) {
     }
 }
 
+/// A request for each program, or just one for the kernel that was asked for.
+std::vector<compiler::Request> make_requests(const Settings& settings) {
+    std::vector<compiler::Request> requests;
+    for (Modules& modules : read_programs(settings)) {
+        if (settings.kernel.empty()) {
+            requests.push_back({std::move(modules), {}, settings.options});
+            continue;
+        }
+        std::vector<ptx::Source> sources;
+        for (compiler::Unit& unit : modules) sources.push_back(std::move(unit.source));
+        const compiler::Program program(std::move(sources), compiler::Program::Checking::index_only);
+        if (const compiler::KernelInfo* kernel = program.find_kernel(settings.kernel))
+            return {program.request(*kernel, settings.options)};
+    }
+    if (requests.empty()) throw std::runtime_error(concat(settings.file, " has no kernel '", settings.kernel, "'"));
+    return requests;
+}
+
 int compile(Settings settings) {
     if (settings.emit == "llvm") settings.options.output = compiler::Output::llvm_ir;
     if (settings.emit == "asm") settings.options.output = compiler::Output::assembly;
@@ -78,9 +98,9 @@ int compile(Settings settings) {
     remote.time_limit = {};  // A whole library can take hours, and the user is there to stop it.
 
     size_t written = 0;
-    for (Modules& modules : read_programs(settings)) {
-        const std::string first_name = modules.front().source.name;
-        const compiler::Compiled compiled = remote.compile({std::move(modules), {}, settings.options});
+    for (const compiler::Request& request : make_requests(settings)) {
+        const std::string& first_name = request.units.front().source.name;
+        const compiler::Compiled compiled = remote.compile(request);
         const std::string path = written == 0 ? settings.output : concat(settings.output, ".", written);
         write_file(path, compiled.image);
         if (written++ != 0)
@@ -110,6 +130,7 @@ Command compile_command() {
             .options = {{"FILE", "PTX, a fat binary, an executable or a library", &settings->file, true},
                         {"-o,--output", "Where the result goes. A binary of several modules also gives OUT.1, OUT.2...",
                          &settings->output, true},
+                        {"--kernel", "Only this kernel, by its name in the PTX", &settings->kernel},
                         {"--arch", "The AMD GPU (default gfx1100)", &settings->options.target},
                         {"--emit",
                          "A code object (the default), LLVM IR or assembly",

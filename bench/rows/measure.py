@@ -73,6 +73,7 @@ class Bench:
     build: Path
     scratch: Path
     nvcc: Path
+    deps: Path
     pocl: Path | None
 
     @property

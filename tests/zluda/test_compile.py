@@ -25,6 +25,13 @@ class Compile(Case):
         self.assertIn(b"amdgpu_kernel void @first", self.output_of("k.ptx", "--emit", "llvm"))
         self.assertIn(b"--gfx942", self.output_of("k.ptx", "--emit", "asm", "--arch", "gfx942"))
 
+    def test_one_kernel_can_be_picked(self):
+        (self.folder / "k.ptx").write_text(KERNELS)
+        code = self.output_of("k.ptx", "--kernel", "second")
+        self.assertIn(b"second.kd", code)
+        self.assertNotIn(b"first.kd", code)
+        self.assertIn("no kernel 'third'", self.zluda("compile", "k.ptx", "--kernel", "third", "-o", "x", status=1).stderr)
+
     def test_the_way_a_file_was_saved_makes_no_difference(self):
         (self.folder / "k.ptx").write_text(KERNELS)
         (self.folder / "größer.ptx").write_bytes(("\ufeff// é\n" + KERNELS).replace("\n", "\r\n").encode() + b"\0")

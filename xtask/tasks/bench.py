@@ -22,4 +22,4 @@ def bench(build_dir: Path, only: list[str], check: bool, chart: Path | None) -> 
         options.append("--check")
     if chart:
         options.append(f"--chart={chart.resolve()}")
-    run("python3", "bench/run.py", "--build", build_dir, "--nvcc", tools.nvcc, *options)
+    run("python3", "bench/run.py", "--build", build_dir, "--nvcc", tools.nvcc, "--deps", conda.DEPS_DIR, *options)
