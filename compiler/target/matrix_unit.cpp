@@ -1,9 +1,14 @@
 #include "compiler/target/matrix_unit.h"
 
-#include <llvm/IR/Constants.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
 #include <bit>
+
+#include "support/text.h"
 
 namespace zluda::compiler {
 namespace {
@@ -49,6 +54,35 @@ Value as_operand(Value words, Element element) {
     return words.as((element == Element::f16 ? f16 : i16).times(words.bits() / 16));
 }
 
+/// Runs `text`, which adds to the sums in $0 to $7. The operands are numbered from kFirstOperand on.
+constexpr unsigned kFirstOperand = 2 * MatrixUnit::kSums;
+Value accumulate_in_assembly(const std::string& text, Value sums, llvm::ArrayRef<Value> operands) {
+    Builder& ir = sums.builder();
+    std::vector<std::string> constraints(MatrixUnit::kSums, "=&v");
+    std::vector<llvm::Value*> arguments;
+    std::vector<Value> results = sums.elements();
+    for (const Value& argument : llvm::concat<const Value>(results, operands)) {
+        constraints.push_back(arguments.size() < results.size() ? std::to_string(arguments.size()) : "v");
+        arguments.push_back(argument.get());
+    }
+    const auto types = llvm::map_to_vector(arguments, [](const llvm::Value* argument) { return argument->getType(); });
+    llvm::Type* result =
+        llvm::StructType::get(types[0]->getContext(), llvm::ArrayRef(types).take_front(results.size()));
+    llvm::CallInst* call = ir.llvm().CreateCall(
+        llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false), text, llvm::join(constraints, ","), false),
+        arguments);
+    call->setConvergent();
+    call->setDoesNotAccessMemory();
+    call->setDoesNotThrow();
+    for (unsigned i = 0; i < results.size(); ++i) results[i] = ir.wrap(ir.llvm().CreateExtractValue(call, i));
+    return make_vector(results);
+}
+
+std::vector<Value> each(std::vector<Value> words, llvm::function_ref<Value(Value)> change) {
+    for (Value& word : words) word = change(word);
+    return words;
+}
+
 }  // namespace
 
 bool fits_matrix_unit(const Target& target, Element element) {
@@ -66,12 +100,11 @@ bool fits_matrix_unit(const Target& target, Element element) {
     }
 }
 
-MatrixUnit::MatrixUnit(const Hardware& hardware, Element a_element, Element b_element)
-    : hardware_(hardware), a_element_(a_element), b_element_(b_element) {
-    const Family family = hardware.target().family;
-    if (family == Family::cdna) kind_ = Kind::mfma;
-    if (has_wmma(hardware.target()) && a_element != Element::tf32) {
-        kind_ = family == Family::rdna3 ? Kind::rdna3_wmma : Kind::rdna4_wmma;
+MatrixUnit::MatrixUnit(const Target& target, Element a_element, Element b_element)
+    : family_(target.family), a_element_(a_element), b_element_(b_element) {
+    if (family_ == Family::cdna) kind_ = Kind::mfma;
+    if (has_wmma(target) && a_element != Element::tf32) {
+        kind_ = family_ == Family::rdna3 ? Kind::rdna3_wmma : Kind::rdna4_wmma;
     }
 }
 
@@ -95,15 +128,18 @@ Layout MatrixUnit::b_layout(const Layout& sums, unsigned words) const {
             word_bits(is_halved ? words / 2 : words)};
 }
 
-Value MatrixUnit::multiply(std::vector<Value> a, std::vector<Value> b, Value sums) const {
-    if (a_element_ == Element::tf32) {
-        // NVIDIA's hardware ignores the bits that tf32 lacks.
-        for (Value& word : a) word = word & 0xffffe000;
-        for (Value& word : b) word = word & 0xffffe000;
-    }
-    if (kind_ == Kind::vector_unit) return on_vector_unit(a, b, sums);
-    if (kind_ != Kind::mfma) return on_wmma(a, b, sums);
-    return sums.type().is_float() ? on_mfma(a, b, sums) : bytes_on_mfma(a, b, sums);
+Value MatrixUnit::multiply(const std::vector<Value>& a, const std::vector<Value>& b, Value sums) const {
+    if (kind_ == Kind::rdna3_wmma || kind_ == Kind::rdna4_wmma) return on_wmma(a, b, sums);
+    if (!sums.type().is_float()) return bytes_by_broadcast(a, b, sums);
+    const auto in_part = [&](llvm::function_ref<Value(Value)> part, Value start) {
+        return by_broadcast(each(a, part), each(b, part), start);
+    };
+    // NVIDIA's hardware ignores the bits that tf32 lacks.
+    if (a_element_ == Element::tf32) return in_part([](Value word) { return word & 0xffffe000; }, sums);
+    if (a_element_ == Element::f16 || kind_ == Kind::mfma) return by_broadcast(a, b, sums);
+    // RDNA2 has no products of bf16, which is the upper half of an f32.
+    sums = in_part([](Value word) { return word << 16; }, sums);
+    return in_part([](Value word) { return word & 0xffff0000; }, sums);
 }
 
 Value MatrixUnit::on_wmma(std::vector<Value> a, std::vector<Value> b, Value sums) const {
@@ -160,43 +196,41 @@ Value MatrixUnit::on_mfma(const std::vector<Value>& a, const std::vector<Value>&
     return make_vector(results);
 }
 
-/// MFMA has only signed bytes. An unsigned one is the signed one with its top bit flipped, less -128.
-Value MatrixUnit::bytes_on_mfma(std::vector<Value> a, std::vector<Value> b, Value sums) const {
+/// In assembly, since LLVM does not fold DPP into an instruction that adds to its destination.
+Value MatrixUnit::on_vector_unit(const std::vector<Value>& a, const std::vector<Value>& b, Value sums) const {
+    const char* instruction = !sums.type().is_float()      ? "v_dot4c_i32_i8_dpp"
+                              : a_element_ == Element::f16 ? "v_dot2c_f32_f16_dpp"
+                                                           : "v_fmac_f32_dpp";
+    // See Hardware::in_mode().
+    std::string text = family_ == Family::rdna3 ? "s_waitcnt_depctr 0xfff\n" : "";
+    for (size_t k = 0; k < b.size(); ++k) {
+        for (unsigned i = 0; i < kSums; ++i) {
+            text +=
+                concat(instruction, " $", i, ", $", kFirstOperand + k % a.size(), ", $", kFirstOperand + a.size() + k,
+                       " row_share:", i + k / a.size() * kSums, " row_mask:0xf bank_mask:0xf\n");
+        }
+    }
+    return accumulate_in_assembly(text, sums, llvm::to_vector_of<Value>(llvm::concat<const Value>(a, b)));
+}
+
+Value MatrixUnit::by_broadcast(const std::vector<Value>& a, const std::vector<Value>& b, Value sums) const {
+    return kind_ == Kind::mfma ? on_mfma(a, b, sums) : on_vector_unit(a, b, sums);
+}
+
+/// These instructions have only signed bytes. An unsigned one is the signed one with its top bit flipped, less -128.
+Value MatrixUnit::bytes_by_broadcast(std::vector<Value> a, std::vector<Value> b, Value sums) const {
     Builder& ir = sums.builder();
     const Value bias = ir.word(0x80808080);
     const bool a_is_biased = a_element_ == Element::u8;
     const bool b_is_biased = b_element_ == Element::u8;
-    for (Value& word : a) word = a_is_biased ? word ^ bias : word;
-    for (Value& word : b) word = b_is_biased ? word ^ bias : word;
+    const auto flip = [&](Value word) { return word ^ bias; };
+    if (a_is_biased) a = each(a, flip);
+    if (b_is_biased) b = each(b, flip);
     const int64_t depth = 4 * std::ssize(b);
-    Value excess = ir.constant(sums.type(), a_is_biased && b_is_biased ? -128 * 128 * depth : 0);
-    if (a_is_biased) excess = on_mfma(std::vector(a.size(), bias), b, excess);
-    if (b_is_biased) excess = on_mfma(a, std::vector(b.size(), bias), excess);
-    return on_mfma(a, b, sums) - excess;
-}
-
-Value MatrixUnit::on_vector_unit(const std::vector<Value>& a, const std::vector<Value>& b, Value sums) const {
-    const Value half = hardware_.lane() & 16;
-    std::vector<Value> results = sums.elements();
-    for (size_t k = 0; k < b.size(); ++k) {
-        for (unsigned i = 0; i < kSums; ++i) {
-            const Value word = hardware_.shuffle(a[k % a.size()], half | (i + k / a.size() * kSums));
-            results[i] = add_products(word, b[k], results[i]);
-        }
-    }
-    return make_vector(results);
-}
-
-Value MatrixUnit::add_products(Value a, Value b, Value sum) const {
-    Builder& ir = sum.builder();
-    switch (a_element_) {
-    case Element::f16:
-        return ir.intrinsic(id::amdgcn_fdot2, f32, {a.as(f16.times(2)), b.as(f16.times(2)), sum, ir.boolean(false)});
-    case Element::bf16:
-        return fma((a & 0xffff0000).as(f32), (b & 0xffff0000).as(f32), fma((a << 16).as(f32), (b << 16).as(f32), sum));
-    case Element::tf32: return fma(a.as(f32), b.as(f32), sum);
-    default: return hardware_.dot4(a, is_signed_integer(a_element_), b, is_signed_integer(b_element_), sum);
-    }
+    Value excess = ir.constant(sums.type(), a_is_biased && b_is_biased ? depth * -128 * 128 : 0);
+    if (a_is_biased) excess = by_broadcast(std::vector(a.size(), bias), b, excess);
+    if (b_is_biased) excess = by_broadcast(a, std::vector(b.size(), bias), excess);
+    return by_broadcast(a, b, sums) - excess;
 }
 
 }  // namespace zluda::compiler

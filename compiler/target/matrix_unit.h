@@ -15,7 +15,7 @@ class MatrixUnit {
 public:
     static constexpr unsigned kSums = 8;
 
-    MatrixUnit(const Hardware& hardware, ptx::Type a_element, ptx::Type b_element);
+    MatrixUnit(const Target& target, ptx::Type a_element, ptx::Type b_element);
 
     /// How A and B must lie to give `sums`, if their lines have 4 or 8 `words`. A lane's words are consecutive.
     Layout a_layout(const Layout& sums, unsigned words) const;
@@ -23,18 +23,19 @@ public:
 
     /// sums + A x B, for a vector of f32 or i32. On CDNA this is safe while the wave's other warp is elsewhere, at a
     /// cost that passes/matrix/wave_guards.h saves where it can.
-    ir::Value multiply(std::vector<ir::Value> a, std::vector<ir::Value> b, ir::Value sums) const;
+    ir::Value multiply(const std::vector<ir::Value>& a, const std::vector<ir::Value>& b, ir::Value sums) const;
 
 private:
     enum class Kind : uint8_t { rdna3_wmma, rdna4_wmma, mfma, vector_unit };
 
     ir::Value on_wmma(std::vector<ir::Value> a, std::vector<ir::Value> b, ir::Value sums) const;
     ir::Value on_mfma(const std::vector<ir::Value>& a, const std::vector<ir::Value>& b, ir::Value sums) const;
-    ir::Value bytes_on_mfma(std::vector<ir::Value> a, std::vector<ir::Value> b, ir::Value sums) const;
     ir::Value on_vector_unit(const std::vector<ir::Value>& a, const std::vector<ir::Value>& b, ir::Value sums) const;
-    ir::Value add_products(ir::Value a, ir::Value b, ir::Value sum) const;
+    /// On one of those two.
+    ir::Value by_broadcast(const std::vector<ir::Value>& a, const std::vector<ir::Value>& b, ir::Value sums) const;
+    ir::Value bytes_by_broadcast(std::vector<ir::Value> a, std::vector<ir::Value> b, ir::Value sums) const;
 
-    const Hardware& hardware_;
+    Family family_;
     ptx::Type a_element_;
     ptx::Type b_element_;
     Kind kind_ = Kind::vector_unit;

@@ -57,7 +57,7 @@ struct Side {
     unsigned words() const { return shape.k / elements_per_word(element); }
 
     Layout in_unit(const Hardware& hardware) const {
-        const MatrixUnit unit(hardware, element, element);
+        const MatrixUnit unit(hardware.target(), element, element);
         const Layout sums = sums_layout(shape).in_unit;
         Layout layout = is_a ? unit.a_layout(sums, words()) : unit.b_layout(sums, words());
         if (lines() == kWarpSize) layout.registers.push_back(line_bit(is_a ? 0 : 4));
@@ -166,7 +166,8 @@ std::vector<Value> multiply_on_unit(Lowering& in, const Side& a, const Side& b, 
                 const auto first = words.begin() + half * count % words.size();
                 return std::vector(first, first + count);
             };
-            return MatrixUnit(in.hardware, a.element, b.element).multiply(part(rows, a), part(columns, b), sums);
+            return MatrixUnit(in.hardware.target(), a.element, b.element)
+                .multiply(part(rows, a), part(columns, b), sums);
         };
         const std::optional<unsigned> bit = sums_layout(a.shape).choosing_lane_bit;
         return bit ? select(in.hardware.lane().field(*bit, 1), product(1), product(0)) : product(0);

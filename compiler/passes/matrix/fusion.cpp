@@ -142,7 +142,7 @@ private:
             for (llvm::User* user : product.call->users()) d[first + as_matrix_result(user)->index] = user;
         }
 
-        const MatrixUnit unit(hardware_, form.a_element, form.b_element);
+        const MatrixUnit unit(hardware_.target(), form.a_element, form.b_element);
         const Role role = sums_role(tile);
         const Bit later_words = form.words == 8 ? word_bit(2) : kCopy;
         const Role a_role =
