@@ -59,6 +59,7 @@ add_library(compiler STATIC
   passes/lane_waits.cpp
   passes/limit_fusion.cpp
   passes/matrix/fusion.cpp
+  passes/matrix/half_lines.cpp
   passes/matrix/loads.cpp
   passes/matrix/lockstep.cpp
   passes/matrix/operations.cpp

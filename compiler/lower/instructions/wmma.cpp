@@ -7,6 +7,7 @@
 
 #include "compiler/lower/matrices.h"
 #include "compiler/lower/rules.h"
+#include "compiler/passes/matrix/half_lines.h"
 #include "compiler/passes/matrix/operations.h"
 #include "compiler/target/matrix_unit.h"
 
@@ -64,10 +65,12 @@ struct Side {
         return layout;
     }
 
-    /// Where the unit's does not fit, lane l holds consecutive words of line l % lines, from l / lines * registers on.
+    /// With twice as many registers as the fragment has, it keeps half lines. Where the unit's layout does not fit even
+    /// so, lane l holds consecutive words of line l % lines, from l / lines * registers on.
     Layout in_fragment(const Hardware& hardware, unsigned registers) const {
         if (runs_on_unit(shape) && lines() < kWarpSize) {
-            if (Layout layout = in_unit(hardware); layout.register_count() <= registers) return layout;
+            Layout layout = in_unit(hardware);
+            if (layout.register_count() <= (layout.lanes.back() == kCopy ? 2 * registers : registers)) return layout;
         }
         Layout layout{{}, word_bits(registers)};
         const unsigned line_bits = std::countr_zero(lines());
@@ -115,8 +118,10 @@ void load_factor(Lowering& in, const Side& side) {
         }
         words[i] = bytes == 1 ? join_bits(elements) : make_vector(elements);
     }
-    while (words.size() < registers) words.push_back(words[words.size() - count]);
-    in.write_all(in.operand(0), words);
+    std::vector<Value> fragment(registers);
+    for (unsigned i = 0; i < registers; ++i)
+        fragment[i] = count > registers ? keep_half(words[i], words[registers + i]) : words[i % count];
+    in.write_all(in.operand(0), fragment);
 }
 
 std::vector<Value> cell_addresses(Lowering& in, unsigned operand, const MatrixShape& shape) {
@@ -152,9 +157,12 @@ void store_accumulators(Lowering& in, const MatrixShape& shape) {
 
 std::vector<Value> multiply_on_unit(Lowering& in, const Side& a, const Side& b, Value c) {
     const auto read = [&](unsigned operand, const Side& side) {
-        std::vector<Value> words = in.read_all(in.operand(operand), ptx::Type::b32);
-        const Layout layout = side.in_fragment(in.hardware, words.size());
-        words.resize(layout.register_count());
+        const std::vector<Value> fragment = in.read_all(in.operand(operand), ptx::Type::b32);
+        const size_t registers = fragment.size();
+        const Layout layout = side.in_fragment(in.hardware, registers);
+        std::vector<Value> words(layout.register_count());
+        for (size_t i = 0; i < words.size(); ++i)
+            words[i] = words.size() > registers ? recover_half(fragment[i % registers], i >= registers) : fragment[i];
         return rearrange(in.hardware, words, layout, side.in_unit(in.hardware));
     };
     const std::vector<Value> rows = read(1, a);

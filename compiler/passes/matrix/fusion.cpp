@@ -9,6 +9,7 @@
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "compiler/passes/matrix/half_lines.h"
 #include "compiler/passes/matrix/loads.h"
 #include "compiler/passes/matrix/pairs.h"
 #include "compiler/passes/matrix/wave_guards.h"
@@ -299,7 +300,9 @@ void promote_variables(llvm::Function& function, llvm::DominatorTree& dominators
 
 bool fuse_matrices(llvm::Function& function, const llvm::TargetMachine& machine, const Target& target,
                    const Options& options) {
-    const bool has_calls = llvm::any_of(llvm::make_pointer_range(llvm::instructions(function)), is_matrix_call);
+    define_half_lines(function, target);
+    const bool has_calls =
+        llvm::any_of(llvm::instructions(function), [](const Instruction& each) { return is_matrix_call(&each); });
     if (has_calls) {
         llvm::DominatorTree dominators(function);
         promote_variables(function, dominators);

@@ -14,27 +14,11 @@ constexpr std::string_view kPrefix = "zluda.matrix.";
 
 enum ProductArgument : unsigned { kAElement, kBElement, kSum, kRows, kWords, kFirstRegister };
 
-Value emit_call(ir::Builder& ir, std::string_view name, llvm::MemoryEffects effects,
-                const std::vector<Value>& arguments) {
-    const Value result = ir.call(concat(kPrefix, name, arguments.size()), ir::i32, arguments);
-    llvm::Function* callee = llvm::cast<llvm::CallInst>(result.get())->getCalledFunction();
-    callee->setMemoryEffects(effects);
-    callee->setWillReturn();
-    return result;
-}
-
 std::vector<Value> emit_results(Value operation, size_t count) {
     ir::Builder& ir = operation.builder();
     std::vector<Value> results(count);
-    for (size_t i = 0; i < count; ++i)
-        results[i] = emit_call(ir, "result", llvm::MemoryEffects::none(), {operation, ir.word(i)});
+    for (size_t i = 0; i < count; ++i) results[i] = emit_matrix_call("result", {operation, ir.word(i)});
     return results;
-}
-
-bool is_call_of(const llvm::Value* value, std::string_view name) {
-    const auto* call = llvm::dyn_cast<llvm::CallInst>(value);
-    llvm::StringRef callee = call != nullptr ? call->getCalledOperand()->getName() : "";
-    return callee.consume_front(kPrefix) && callee.starts_with(name);
 }
 
 unsigned number(const llvm::CallInst* call, unsigned argument) {
@@ -43,6 +27,21 @@ unsigned number(const llvm::CallInst* call, unsigned argument) {
 
 }  // namespace
 
+Value emit_matrix_call(std::string_view name, const std::vector<Value>& arguments) {
+    const Value result = arguments[0].builder().call(concat(kPrefix, name, arguments.size()), ir::i32, arguments);
+    llvm::Function* callee = llvm::cast<llvm::CallInst>(result.get())->getCalledFunction();
+    const bool takes_address = arguments[0].get()->getType()->isPointerTy();
+    callee->setMemoryEffects(takes_address ? llvm::MemoryEffects::readOnly() : llvm::MemoryEffects::none());
+    callee->setWillReturn();
+    return result;
+}
+
+bool is_matrix_call(const llvm::Value* value, std::string_view name) {
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(value);
+    llvm::StringRef callee = call != nullptr ? call->getCalledOperand()->getName() : "";
+    return callee.consume_front(kPrefix) && callee.starts_with(name);
+}
+
 std::vector<Value> emit_product(const ProductForm& form, const std::vector<Value>& a, const std::vector<Value>& b,
                                 const std::vector<Value>& c) {
     ir::Builder& ir = a[0].builder();
@@ -50,13 +49,12 @@ std::vector<Value> emit_product(const ProductForm& form, const std::vector<Value
     std::vector<Value> arguments = {code(form.a_element), code(form.b_element), code(form.sum), ir.word(form.rows),
                                     ir.word(form.words)};
     for (const Value& word : llvm::concat<const Value>(a, b, c)) arguments.push_back(word.as(ir::i32));
-    return emit_results(emit_call(ir, "product", llvm::MemoryEffects::none(), arguments), c.size());
+    return emit_results(emit_matrix_call("product", arguments), c.size());
 }
 
 std::vector<Value> emit_matrix_load(Value shared_address, unsigned matrices, bool is_transposed) {
     ir::Builder& ir = shared_address.builder();
-    return emit_results(
-        emit_call(ir, "load", llvm::MemoryEffects::readOnly(), {shared_address, ir.boolean(is_transposed)}), matrices);
+    return emit_results(emit_matrix_call("load", {shared_address, ir.boolean(is_transposed)}), matrices);
 }
 
 void converge_once(ir::Builder& builder) {
@@ -69,7 +67,7 @@ void converge_once(ir::Builder& builder) {
 }
 
 std::optional<Product> as_product(llvm::Value* value) {
-    if (!is_call_of(value, "product")) return std::nullopt;
+    if (!is_matrix_call(value, "product")) return std::nullopt;
     auto* call = llvm::cast<llvm::CallInst>(value);
     const auto type = [&](unsigned argument) { return static_cast<ptx::Type>(number(call, argument)); };
     const ProductForm form{type(kAElement), type(kBElement), type(kSum), number(call, kRows), number(call, kWords)};
@@ -84,18 +82,16 @@ std::optional<Product> as_product(llvm::Value* value) {
 }
 
 std::optional<MatrixLoad> as_matrix_load(llvm::Value* value) {
-    if (!is_call_of(value, "load")) return std::nullopt;
+    if (!is_matrix_call(value, "load")) return std::nullopt;
     auto* call = llvm::cast<llvm::CallInst>(value);
     return MatrixLoad{call, call->getArgOperand(0), number(call, 1) != 0};
 }
 
 std::optional<MatrixResult> as_matrix_result(llvm::Value* value) {
-    if (!is_call_of(value, "result")) return std::nullopt;
+    if (!is_matrix_call(value, "result")) return std::nullopt;
     const auto* call = llvm::cast<llvm::CallInst>(value);
     return MatrixResult{call->getArgOperand(0), number(call, 1)};
 }
-
-bool is_matrix_call(const llvm::Value* value) { return is_call_of(value, ""); }
 
 llvm::Value* without_casts(llvm::Value* word) {
     while (auto* cast = llvm::dyn_cast<llvm::BitCastInst>(word)) word = cast->getOperand(0);

@@ -14,6 +14,11 @@ class CallInst;
 
 namespace zluda::compiler {
 
+/// A call that gives an i32 and has no effect. If its first argument is an address, it reads memory.
+ir::Value emit_matrix_call(std::string_view name, const std::vector<ir::Value>& arguments);
+/// Without a name, any of them.
+bool is_matrix_call(const llvm::Value* value, std::string_view name = {});
+
 /// An mma with 8 columns, on elements that fit the matrix unit.
 struct ProductForm {
     ptx::Type a_element;
@@ -57,7 +62,6 @@ struct MatrixResult {
 std::optional<Product> as_product(llvm::Value* value);
 std::optional<MatrixLoad> as_matrix_load(llvm::Value* value);
 std::optional<MatrixResult> as_matrix_result(llvm::Value* value);
-bool is_matrix_call(const llvm::Value* value);
 
 llvm::Value* without_casts(llvm::Value* word);
 
