@@ -66,6 +66,21 @@ void check_division(const std::string& kernel, int mantissa_bits) {
 TEST_P(Kernels, DivideAndRootFloatsAsIeeeSays) { check_division<float, uint32_t>("divide_f32", 23); }
 TEST_P(Kernels, DivideAndRootDoublesAsIeeeSays) { check_division<double, uint64_t>("divide_f64", 52); }
 
+TEST_P(Kernels, MultiplyOnTheMatrixUnit) {
+    const std::string_view processor = GetParam();
+    if (processor == "gfx1030") GTEST_SKIP() << "it has none";
+    std::mt19937 random(1);
+    std::vector<int> a(256), b(256);
+    for (std::vector<int>* matrix : {&a, &b}) std::ranges::generate(*matrix, [&] { return int(random() % 201) - 100; });
+    std::vector<float> d(256), expected(256);
+    for (size_t i = 0; i < d.size(); ++i)
+        expected[i] = float(std::inner_product(&a[i / 16 * 16], &a[i / 16 * 16] + 16, &b[i % 16 * 16], 0));
+    TestGpu gpu = load();
+    const Shape wave = line(1, processor == "gfx942" ? 64 : 32);
+    ASSERT_EQ(message_of(gpu.run("multiply", {gpu.map(a), gpu.map(b), gpu.map(d)}, wave)), "");
+    EXPECT_EQ(d, expected);
+}
+
 TEST_P(Kernels, DivideIntegers) {
     TestGpu gpu = load();
     std::mt19937_64 random(2);

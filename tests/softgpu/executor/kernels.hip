@@ -145,3 +145,33 @@ KERNEL read_shared(uint32_t* out, uint64_t index) {
     words[0] = 1;
     *out = words[index];
 }
+
+/// d = a times b transposed, all 16 by 16, in one wave. The layouts are those of AMD's matrix instruction calculator.
+KERNEL multiply(const int* a, const int* b, float* d) {
+    using Half4 = _Float16 __attribute__((ext_vector_type(4)));
+    using Half8 = _Float16 __attribute__((ext_vector_type(8)));
+    using Half16 = _Float16 __attribute__((ext_vector_type(16)));
+    using Float4 = float __attribute__((ext_vector_type(4)));
+    using Float8 = float __attribute__((ext_vector_type(8)));
+    const uint32_t line = thread() % 16, part = thread() / 16;
+    const auto read = [&](auto operand, const int* matrix, auto k_of) {
+        for (uint32_t i = 0; i < sizeof operand / 2; ++i) operand[i] = matrix[line * 16 + k_of(i)];
+        return operand;
+    };
+#if defined(__GFX11__)
+    const auto k_of = [](uint32_t i) { return i; };
+    const Float8 sums =
+        __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(read(Half16{}, a, k_of), read(Half16{}, b, k_of), Float8{});
+    for (uint32_t i = 0; i < 8; ++i) d[(2 * i + part) * 16 + line] = sums[i];
+#elif defined(__GFX12__)
+    const auto k_of = [&](uint32_t i) { return i / 4 * 8 + part * 4 + i % 4; };
+    const Float8 sums =
+        __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(read(Half8{}, a, k_of), read(Half8{}, b, k_of), Float8{});
+    for (uint32_t i = 0; i < 8; ++i) d[(8 * part + i) * 16 + line] = sums[i];
+#elif defined(__GFX9__)
+    const auto k_of = [&](uint32_t i) { return part * 4 + i; };
+    const Float4 sums =
+        __builtin_amdgcn_mfma_f32_16x16x16f16(read(Half4{}, a, k_of), read(Half4{}, b, k_of), Float4{}, 0, 0, 0);
+    for (uint32_t i = 0; i < 4; ++i) d[(4 * part + i) * 16 + line] = sums[i];
+#endif
+}
