@@ -30,7 +30,7 @@ class Products:
     def mma(self, sums, b):
         return f"mma.sync.aligned.{self.form} {vector(sums)}, {vector(self.a)}, {vector(b)}, {vector(sums)};"
 
-    def case(self, name, body, block=(96,)):
+    def case(self, name, body, block=(96,), **more):
         words = numbered("w", 8)
         starts = " ".join(f"mov.b32 {to}, {source};" for to, source in zip(self.d + self.e, self.c + self.c[::-1]))
         factors = " ".join(f"mov.b32 {to}, {source};" for to, source in zip(self.a + self.x + self.y, words))
@@ -41,7 +41,8 @@ class Products:
             xor.b32 far, thread, 85; mad.lo.u32 far, far, 16, %r0;
             mov.u32 round, 0; mov.u32 rounds, %ctaid.x; mul.lo.u32 rounds, rounds, 3; {starts} {factors}"""
         return Case(f"{name}/{self.form}", listing(self.d + self.e, self.sums_type),
-                    f"{listing(words, self.pool)} {listing(self.c, self.sums_pool)}", f"{setup}\n{body}", block=block)
+                    f"{listing(words, self.pool)} {listing(self.c, self.sums_pool)}", f"{setup}\n{body}",
+                    block=block, **more)
 
 
 def load(registers, address, modifier=""):
@@ -70,6 +71,11 @@ def _sources(p):
     yield p.case("transposed_b", loop(f"{load_a} {load(p.x + p.y, 'far', '.trans')} {p.pair} xor.b32 far, far, 48;"))
     yield p.case("loaded_a_round_ahead", p.loads + loop(f"{p.pair} add.u32 near, near, 16; {p.loads}"))
     yield p.case("loaded_words_used_too", f"{p.loads} {p.pair} mov.b32 e3, a1;")
+    yield p.case("loaded_word_is_an_address", f"""{load_a} shr.u32 %r1, a0, 6; and.b32 %r1, %r1, 0x3f0;
+        add.u32 %r1, %r1, near; {load(p.x + p.y, '%r1')} {p.pair}""")
+    yield p.case("address_from_a_loop_that_lanes_leave_apart", f"""and.b32 %r1, lane, 7;
+        step: mad.lo.u32 %r2, round, 16, near; add.u32 round, round, 1; st.volatile.shared.b32 [%r0+3068], w0;
+        setp.le.u32 %p1, round, %r1; @%p1 bra step; {load(p.a, '%r2')} {p.pair}""")
     overwrite = "bar.sync 0; st.shared.v4.b32 [own], {w7, w6, w5, w4}; bar.sync 0;"
     yield p.case("store_between_loads", f"{load(p.x, 'far')} {overwrite} {load(p.y, 'far')} {p.pair}")
     yield p.case("store_before_product", f"{p.loads} {overwrite} {p.pair}")
@@ -101,6 +107,16 @@ def _control_flow(p):
                  + "st.shared.b32 [%r3], 0; bar.warp.sync -1;" + loop(f"""mad.lo.u32 %r4, round, 32, lane;
         spin: ld.volatile.shared.b32 %r5, [%r3]; setp.ne.u32 %p1, %r5, %r4; @%p1 bra spin;
         red.shared.add.u32 [%r3], 1; bar.warp.sync -1; {step}"""))
+    yield p.case("pair_in_either_order", loop(f"{p.pair} xor.b32 a0, a0, 0x8000; {p.second} {p.first}"))
+    yield p.case("one_warp_leaves", f"setp.eq.u32 %p1, warp, 0; @%p1 exit; {loop(step)}")
+    product = p.mma(["s0", "s1", "s2", "s3"], ["w", "w"]).replace(vector(p.a), "{w, w, w, w}")
+    yield p.case("product_in_a_recursive_function", f"""setp.eq.u32 %p1, warp, 1; @%p1 bra skip;
+        call (d0), twice, (a0, d1, rounds); skip: {p.pair}""", declarations=f"""
+        .func (.reg .f32 s0) twice(.reg .b32 w, .reg .f32 start, .reg .b32 depth) {{
+        .reg .f32 s1, s2, s3; .reg .pred last; .reg .b32 less; setp.eq.u32 last, depth, 0; sub.u32 less, depth, 1;
+        mov.f32 s0, start; mov.f32 s1, start; mov.f32 s2, start; mov.f32 s3, start;
+        @!last call (s0), twice, (w, start, less); {product} add.f32 s0, s0, s3; ret;
+        }}""")
     yield p.case("narrow_block", loop(step), block=(16, 6))
     yield p.case("last_warp_is_short", f"setp.ge.u32 %p1, thread, 64; @%p1 mov.u32 rounds, 0; {loop(p.pair)}",
                  block=(80,))
@@ -118,9 +134,29 @@ def _wmma_in_one_warp():
                 arrays=(Array("factors", "small_f16x2", 128), Array("sums", "small_f32", 768, compared=True)))
 
 
+def _wmma_loaded_a_round_ahead(shape, kind, registers):
+    a, b, c = vector(numbered("a", registers)), vector(numbered("b", registers)), vector(numbered("c", 8))
+    sums = "s32" if kind == "s8" else "f32"
+    loads = f"""wmma.load.a.sync.aligned.row.{shape}.global.{kind} {a}, [factors];
+        wmma.load.b.sync.aligned.row.{shape}.global.{kind} {b}, [factors+32]; add.u64 factors, factors, 64;"""
+    body = f""".reg .b32 a<8>, b<8>, round, rounds; .reg .{sums} c<8>; mov.u32 round, 0; mov.u32 rounds, %nctaid.x;
+        wmma.load.c.sync.aligned.row.{shape}.global.{sums} {c}, [sums]; add.u32 rounds, rounds, 2; {loads}
+        {loop(f'wmma.mma.sync.aligned.row.row.{shape}.{sums}.{kind}.{kind}.{sums} {c}, {a}, {b}, {c}; {loads}')}
+        wmma.store.d.sync.aligned.row.{shape}.global.{sums} [sums], {c};"""
+    pools = {"bf16": ("small_bf16x2", "small_f32"), "tf32": ("small_tf32", "small_f32"), "s8": ("random32",) * 2}[kind]
+    return Case(f"wmma_loaded_a_round_ahead/{kind}", "", "", body, block=(32,), grid=(1,),
+                arrays=(Array("factors", pools[0], 256), Array("sums", pools[1], 256, compared=True)))
+
+
 def cases():
     for form in FORMS:
         yield from _of_every_form(Products(form))
     yield from _sources(Products(FORMS[0]))
     yield from _control_flow(Products(FORMS[0]))
+    halves = Products(FORMS[1])
+    yield halves.case("sums_become_a_factor", " ".join(f"and.b32 {word}, {word}, 0xb800b800;" for word in ("x0", "y1"))
+                      + "mov.b32 x1, 0; mov.b32 y0, 0; and.b32 rounds, rounds, 2;"
+                      + loop(f"mov.b32 a0, d0; mov.b32 a1, d1; mov.b32 a2, e0; mov.b32 a3, e1; {halves.pair}"))
     yield _wmma_in_one_warp()
+    for form in ("m16n16k16", "bf16", 4), ("m16n16k16", "s8", 2), ("m16n16k8", "tf32", 4):
+        yield _wmma_loaded_a_round_ahead(*form)
