@@ -97,7 +97,7 @@ Cost measure(const Shape& shape, size_t count) {
 }  // namespace
 }  // namespace zluda
 
-int main() {
+int main() try {
     std::printf("%-18s %9s %7s %7s   %s\n", "", "count", "CPU ms", "MB", "at ten times the count: time, memory");
     for (const zluda::Shape& shape : zluda::kShapes) {
         const zluda::Cost usual = measure(shape, shape.usual_count);
@@ -105,4 +105,7 @@ int main() {
         std::printf("%-18s %9zu %7.0f %7.0f   x%.1f, x%.1f\n", shape.name, shape.usual_count, usual.milliseconds,
                     usual.megabytes, large.milliseconds / usual.milliseconds, large.megabytes / usual.megabytes);
     }
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
 }

@@ -103,6 +103,7 @@ void Parser::parse_body_directive() {
         lexer_.expect(';');
         declaration.end = lexer_.previous_end();
         nodes_->items.emplace_back(&declaration);
+        if (nodes_ == &module_) local_declarations_.push_back(&declaration);
         return;
     }
     if (!at_variable()) lexer_.fail_expecting("an instruction or a declaration");

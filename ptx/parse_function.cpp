@@ -155,7 +155,7 @@ void Parser::declare_function(const Function& function) {
         if (other->is_kernel != function.is_kernel ||
             !have_same_sizes(other->signature.results, function.signature.results) ||
             !have_same_sizes(other->signature.parameters, function.signature.parameters)) {
-            fail(function.location, concat("'", function.name, "' does not agree with its earlier declaration"));
+            fail(function.location, concat("'", function.name, "' does not agree with its other declaration"));
         }
         if (!function.has_body) return;
     }

@@ -50,6 +50,7 @@ void Parser::parse_module(Bodies bodies) {
             skip_item(start);
         }
     }
+    check_local_declarations();
     resolve_definitions();
 }
 
@@ -229,6 +230,17 @@ void Parser::parse_alias() {
     module_.items.emplace_back(Alias{&name, &target});
 }
 
+/// A function that a body declares is the module's, so it must agree with all else of that name.
+void Parser::check_local_declarations() {
+    for (const Function* function : std::exchange(local_declarations_, {})) {
+        try {
+            declare_function(*function);
+        } catch (const SyntaxError& error) {
+            report(error.diagnostic);
+        }
+    }
+}
+
 void Parser::resolve_definitions() {
     std::unordered_map<std::string_view, const Function*> definitions;
     for (const Function& function : module_.functions) {
@@ -238,7 +250,7 @@ void Parser::resolve_definitions() {
         const auto* alias = std::get_if<Alias>(&item);
         if (alias == nullptr) continue;
         const auto target = definitions.find(alias->target->name);
-        if (target == definitions.end()) {
+        if (target == definitions.end() || target->second->name != alias->target->name) {
             report({alias->target->location, concat("'", alias->target->name, "' has an alias but no body")});
         } else if (!definitions.emplace(alias->name->name, target->second).second) {
             report({alias->name->location, concat("'", alias->name->name, "' is defined twice")});

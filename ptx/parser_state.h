@@ -49,6 +49,7 @@ private:
     void parse_section();
     Section::Entry parse_section_value(Type type);
     void parse_alias();
+    void check_local_declarations();
     void resolve_definitions();
     void report(Diagnostic diagnostic);
     /// At the end of the text, or after too many errors.
@@ -112,6 +113,7 @@ private:
     Scopes scopes_;
     Mnemonics mnemonics_;
     std::vector<Diagnostic> diagnostics_;
+    std::vector<const Function*> local_declarations_;
     uint64_t expanded_bytes_ = 0;
     std::unordered_set<Location> expansions_;  ///< An index may parse a body twice.
 

@@ -193,17 +193,17 @@ private:
     void print(const Variable* variable) {
         declaration(*variable);
         if (variable->initializer == nullptr) return put(";");
-        if (const auto& fields = variable->initializer->fields; !fields.empty()) {
+        std::vector<uint64_t> extents = variable->dimensions;
+        if (variable->vector_width > 1) extents.push_back(variable->vector_width);
+        // Only a texture, a sampler or a surface has a value that is neither bytes nor an array.
+        const auto& fields = variable->initializer->fields;
+        if (!fields.empty() || (extents.empty() && variable->initializer->bytes.empty())) {
             put(" = {");
             separated(fields, [&](const Initializer::Field& field) { put(field.name, " = ", field.value); });
             return put("};");
         }
-        std::vector<uint64_t> extents = variable->dimensions;
-        if (variable->vector_width > 1) extents.push_back(variable->vector_width);
-        if (!extents.empty() || !variable->initializer->bytes.empty()) {
-            put(" = ");
-            initial_elements(*variable, extents, 0);
-        }
+        put(" = ");
+        initial_elements(*variable, extents, 0);
         put(";");
     }
 

@@ -155,6 +155,15 @@ TEST(Checker, NamesWhatIsWrongWithAStatement) {
     for (const auto& [text, message] : cases) EXPECT_EQ(Parsed(in_kernel(text)).messages(), message) << text;
 }
 
+TEST(Parser, ChecksFunctionsAcrossTheWholeModule) {
+    EXPECT_EQ(Parsed(".entry k() { .func f(); call f; } .func f() {}").messages(), "");
+    EXPECT_EQ(Parsed(".entry k() { .func f(); } .func f(.reg .b32 a) {}").messages(),
+              "'f' does not agree with its other declaration");
+    EXPECT_EQ(Parsed(".global .u32 f; .entry k() { .func f(); }").messages(), "'f' is defined twice");
+    EXPECT_EQ(Parsed(".func f() {} .func g(); .func h(); .alias g, f; .alias h, g;").messages(),
+              "'g' has an alias but no body");
+}
+
 TEST(Parser, ReportsEveryErrorAndKeepsTheRest) {
     const Parsed parsed(".global .u32 = {1, 2};\n.entry a(.reg .u32 x) { ret; }\n" +
                         in_kernel("frob {r0, r1};\n.loc 1\nadd.u32 u, u, 1;\nbra nowhere;\n{ ld.u32 u, [d }\nexit;"));

@@ -3,7 +3,7 @@ add_executable(make_fuzz_seeds seeds.cpp)
 target_link_libraries(make_fuzz_seeds PRIVATE dark_api ptx_test_support sample_images trace_common)
 target_compile_definitions(make_fuzz_seeds PRIVATE TESTS="${CMAKE_SOURCE_DIR}/tests")
 target_compile_options(make_fuzz_seeds PRIVATE -O0)
-add_custom_command(OUTPUT ${seeds}/ptx.dict COMMAND make_fuzz_seeds ${seeds} DEPENDS make_fuzz_seeds)
+add_custom_command(OUTPUT ${seeds}/ptx.dict COMMAND make_fuzz_seeds ${seeds} DEPENDS make_fuzz_seeds corners.txt)
 add_custom_target(fuzz_seeds ALL DEPENDS ${seeds}/ptx.dict)
 
 add_library(fuzz_replay STATIC replay.cpp)

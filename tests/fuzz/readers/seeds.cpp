@@ -2,6 +2,7 @@
 #include <cctype>
 #include <filesystem>
 #include <set>
+#include <sstream>
 
 #include "dark_api/image.h"
 #include "support/files.h"
@@ -20,6 +21,10 @@ std::string test_file(const char* name) { return read_file(fs::path(TESTS) / nam
 Seeds ptx_seeds() {
     Seeds seeds{test_file("ptx/samples/directives.ptx"), test_file("zluda/h100_dump/launch_000001_fill/kernel.ptx"),
                 dark_api::choose_ptx(read_file(BUILT_IMAGES "/twice.cubin"), 86).at(0).text()};
+    std::istringstream corners(test_file("fuzz/readers/corners.txt"));
+    for (std::string items; std::getline(corners, items);) {
+        seeds.push_back(concat(".version 9.0 .target sm_90 .address_size 64\n", items, "\n"));
+    }
     std::set<uint16_t> rows;
     for (const ptx::Example& example : ptx::make_examples(ptx::Breadth::every_word)) {
         if (rows.insert(example.row).second) seeds.push_back(ptx::make_module({&example, 1}, "sm_90").text);
