@@ -17,9 +17,12 @@ struct Place {
 
 __device__ inline Place place_of_block(const Size& size, Tile tile) {
     const unsigned down = uint64_t(size.rows + tile.rows - 1) / tile.rows;
+    const int64_t row = int64_t{blockIdx.x % down} * tile.rows;
+    const unsigned strip = blockIdx.x / down;
+    // A division takes some thirty instructions.
+    if (size.batch == 1) return {row, int64_t{strip} * tile.columns, 0};
     const unsigned across = uint64_t(size.columns + tile.columns - 1) / tile.columns;
-    return {int64_t{blockIdx.x % down} * tile.rows, int64_t{blockIdx.x / down % across} * tile.columns,
-            blockIdx.x / down / across};
+    return {row, int64_t{strip % across} * tile.columns, strip / across};
 }
 
 /// How many elements the widest access moves.

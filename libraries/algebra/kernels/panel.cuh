@@ -32,18 +32,28 @@ public:
           lines_(min(lines - first_line, int64_t{kLines})),
           is_column_major_(matrix.is_column_major()) {}
 
+    /// This thread's share of the panel that starts at `first_k`. From `depth` on, it holds zeros.
+    __device__ void read(int64_t first_k, int64_t depth) const {
+        const int ks = min(depth - first_k, int64_t{kDepth});
+        if (ks < kDepth || packing() == Along::neither) return read_singly(first_k, ks);
+        with_packing([&](auto read_packs) { read_packs(first_k); });
+    }
+
+    /// If whole panels can be read a pack at a time, calls `body` with a function of `first_k` that does so.
+    template <typename Body>
+    __device__ void with_packing(Body body) const {
+        if (packing() == Along::k) return body([&](int64_t first_k) { read_packs<Along::k>(first_k); });
+        if (packing() == Along::lines) body([&](int64_t first_k) { read_packs<Along::lines>(first_k); });
+    }
+
+private:
+    static constexpr int kPack = kPackSize<T>;
+
     /// The way in which a whole panel can be read a pack at a time.
     __device__ Along packing() const {
         if (view_.column_step == 1 && is_aligned(view_.origin, view_.row_step, kPack)) return Along::k;
         const bool has_whole_packs = lines_ % kPack == 0 && is_aligned(view_.origin, view_.column_step, kPack);
         return view_.row_step == 1 && has_whole_packs ? Along::lines : Along::neither;
-    }
-
-    /// This thread's share of the panel that starts at `first_k`. From `depth` on, it holds zeros.
-    __device__ void read(int64_t first_k, int64_t depth) const {
-        const int ks = min(depth - first_k, int64_t{kDepth});
-        if (ks < kDepth || packing() == Along::neither) return read_singly(first_k, ks);
-        packing() == Along::k ? read_packs<Along::k>(first_k) : read_packs<Along::lines>(first_k);
     }
 
     template <Along kPacking>
@@ -73,9 +83,6 @@ public:
             }
         }
     }
-
-private:
-    static constexpr int kPack = kPackSize<T>;
 
     /// Neighbouring threads read neighbouring elements, whichever way the matrix lies in memory.
     __device__ void read_singly(int64_t first_k, int ks) const {

@@ -107,17 +107,19 @@ __device__ void multiply_fragments(const Product& problem) {
         const PanelReader<Lines> b(shared.panels.b, problem.b.transposed(), place.batch, place.column,
                                    problem.size.columns);
         int64_t first_k = 0;
-        // The layout of a neural network's weights and inputs has a loop without choices.
-        if (a.packing() == Along::k && b.packing() == Along::k) {
+        // Whole panels of packs have a loop without choices for each way in which the factors may lie.
+        a.with_packing([&](auto read_a) {
+            b.with_packing([&](auto read_b) {
 #pragma unroll 1
-            for (const int64_t end = depth & -kDepth; first_k != end; first_k += kDepth) {
-                a.template read_packs<Along::k>(first_k);
-                b.template read_packs<Along::k>(first_k);
-                __syncthreads();
-                multiply_panels();
-                __syncthreads();
-            }
-        }
+                for (const int64_t end = depth & -kDepth; first_k != end; first_k += kDepth) {
+                    read_a(first_k);
+                    read_b(first_k);
+                    __syncthreads();
+                    multiply_panels();
+                    __syncthreads();
+                }
+            });
+        });
         for (; first_k < depth; first_k += kDepth) {
             a.read(first_k, depth);
             b.read(first_k, depth);
