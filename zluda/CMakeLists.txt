@@ -17,6 +17,10 @@ add_executable(zluda
 )
 target_link_libraries(zluda PRIVATE CLI11::CLI11 compiler_client dark_api hip_loader support trace_replay)
 add_dependencies(zluda zluda_audit)
+if(NOT ZLUDA_SANITIZER)
+  # Loading these would take longer than all else that the launcher does.
+  target_link_options(zluda PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 target_compile_definitions(zluda PRIVATE ZLUDA_VERSION="${PROJECT_VERSION}")
 set_target_properties(zluda PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ZLUDA_BIN_DIR})
 # Optimising the command-line parser takes far longer than any command line does.

@@ -51,6 +51,8 @@ int dispatch(int argc, char** argv) {
     char** const end = argv + argc;
     char** const separator = chosen == commands.end() ? std::find(argv, end, std::string_view("--")) : end;
     const Command launcher = launcher_command({separator == end ? end : separator + 1, end});
+    // The usual command line has no options, and a short program would notice the parser's millisecond.
+    if (separator == argv + 1 && end - separator >= 2) return run(launcher);
 
     CLI::App app(launcher.summary, "zluda");
     app.set_version_flag("--version", "zluda-cpp " ZLUDA_VERSION);

@@ -8,8 +8,22 @@ file(CREATE_LINK ${ZLUDA_HIP_PREFIX} ${ZLUDA_LIB_DIR}/hip SYMBOLIC)
 add_library(hip_loader STATIC hardware.cpp loader.cpp pinned.cpp)
 target_link_libraries(hip_loader PUBLIC support)
 
+# HIP needs one function of this version, __cxa_call_terminate, and the comgr shim defines that too. For processes that
+# have an older libstdc++, there is a copy of HIP in which the need is weak.
+set(newer_libstdcxx CXXABI_1.3.15)
+set(pinned_hip ${ZLUDA_HIP_PREFIX}/lib/libamdhip64.so.6)
+set(weakened_hip ${ZLUDA_LIB_DIR}/hip_weakened/libamdhip64.so.6)
+target_compile_definitions(hip_loader PRIVATE ZLUDA_NEWER_LIBSTDCXX="${newer_libstdcxx}")
+add_executable(weaken_need weaken_need.cpp)
+target_link_libraries(weaken_need PRIVATE support)
+add_custom_command(
+  OUTPUT ${weakened_hip}
+  COMMAND weaken_need ${newer_libstdcxx} ${pinned_hip} ${weakened_hip}
+  DEPENDS weaken_need ${pinned_hip}
+  VERBATIM)
+
 # What hip_loader opens at run time. A target that calls hip::load() depends on this.
-add_custom_target(hip_runtime)
+add_custom_target(hip_runtime DEPENDS ${weakened_hip})
 add_dependencies(hip_runtime comgr_shim softgpu)
 
 # The shim takes comgr's SONAME, so it must ask for the real library by its other file name. Linking against this empty
