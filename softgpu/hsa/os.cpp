@@ -132,18 +132,19 @@ std::thread start_thread(const char* name, std::function<void()> body) {
 }
 
 void Bell::ring() {
-    ++rings_;
-    if (sleepers_.load() != 0) syscall(SYS_futex, &rings_, FUTEX_WAKE_PRIVATE, INT_MAX);
+    uint32_t before = word_.load();
+    while (!word_.compare_exchange_weak(before, (before | kHasSleepers) + 1)) {
+    }
+    if (before & kHasSleepers) syscall(SYS_futex, &word_, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 bool Bell::sleep(uint32_t seen, uint64_t deadline) {
     if (deadline != kNever && now() >= deadline) return false;
     const timespec until{static_cast<time_t>(deadline / kNanosecondsPerSecond),
                          static_cast<long>(deadline % kNanosecondsPerSecond)};
-    ++sleepers_;
-    syscall(SYS_futex, &rings_, FUTEX_WAIT_BITSET_PRIVATE, seen, deadline == kNever ? nullptr : &until, nullptr,
-            FUTEX_BITSET_MATCH_ANY);
-    --sleepers_;
+    word_ |= kHasSleepers;
+    syscall(SYS_futex, &word_, FUTEX_WAIT_BITSET_PRIVATE, seen | kHasSleepers, deadline == kNever ? nullptr : &until,
+            nullptr, FUTEX_BITSET_MATCH_ANY);
     return true;
 }
 

@@ -85,7 +85,7 @@ public:
     template <typename Condition>
     bool wait_until(Condition condition, uint64_t deadline = kNever) {
         while (true) {
-            const uint32_t seen = rings_.load();
+            const uint32_t seen = word_.load();
             if (condition()) return true;
             if (!sleep(seen, deadline)) return condition();
         }
@@ -94,8 +94,11 @@ public:
 private:
     bool sleep(uint32_t seen, uint64_t deadline);
 
-    std::atomic<uint32_t> rings_ = 0;
-    std::atomic<uint32_t> sleepers_ = 0;
+    static constexpr uint32_t kHasSleepers = 1;
+
+    /// The other bits count the rings. A ring clears the flag, so that a sleeper who has been woken but has no core yet
+    /// does not cost each further ring a system call.
+    std::atomic<uint32_t> word_ = 0;
 };
 
 }  // namespace zluda::softgpu

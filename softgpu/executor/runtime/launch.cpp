@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "softgpu/executor/semantics/memory.h"
 #include "support/text.h"
@@ -129,9 +130,11 @@ void Launch::set_user_registers(u32 properties) {
 void Launch::write_thread_ids(VectorRegister& ids, const GroupShape& shape, u32 first_thread) const {
     const u32 axes = field(resources_, COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID) + 1;
     Dim3 id = shape.thread_id(first_thread);
-    for (u32& packed : ids.lane) {
-        packed = id[0] | (axes > 1 ? id[1] << 10 : 0) | (axes > 2 ? id[2] << 20 : 0);
-        if (++id[0] < shape.size[0]) continue;
+    for (u32 lane = 0; lane < kLanes;) {
+        const u32 packed = id[0] | (axes > 1 ? id[1] << 10 : 0) | (axes > 2 ? id[2] << 20 : 0);
+        const u32 in_row = std::min(shape.size[0] - id[0], kLanes - lane);
+        std::iota(ids.lane + lane, ids.lane + lane + in_row, packed);
+        lane += in_row;
         id = id[1] + 1 < shape.size[1] ? Dim3{0, id[1] + 1, id[2]} : Dim3{0, 0, id[2] + 1};
     }
 }
