@@ -22,9 +22,12 @@ Value load(const void* data) {
 }
 
 uint64_t load_unsigned(const Type& type, const void* data) {
-    uint64_t value = 0;
-    std::memcpy(&value, data, type.size);
-    return value;
+    switch (type.size) {
+    case 1: return load<uint8_t>(data);
+    case 2: return load<uint16_t>(data);
+    case 4: return load<uint32_t>(data);
+    default: return load<uint64_t>(data);
+    }
 }
 
 int64_t load_signed(const Type& type, const void* data) {
@@ -32,11 +35,12 @@ int64_t load_signed(const Type& type, const void* data) {
     return static_cast<int64_t>(load_unsigned(type, data) << unused_bits) >> unused_bits;
 }
 
-const char* enumerator_name(const Type& type, int64_t value) {
+/// Empty if there is none.
+std::string_view enumerator_name(const Type& type, int64_t value) {
     // An enum may be signed or not; its 32 bits are what counts.
     const auto found = std::ranges::find(type.enumerators, static_cast<uint32_t>(value),
                                          [](const Enumerator& row) { return static_cast<uint32_t>(row.value); });
-    return found != type.enumerators.end() ? found->name : nullptr;
+    return found != type.enumerators.end() ? found->name : "";
 }
 
 /// The fields of one struct, or the arguments of one call.
@@ -144,8 +148,8 @@ private:
     }
 
     void enumeration(const Type& type, int64_t number) {
-        const char* name = enumerator_name(type, number);
-        name != nullptr ? writer_.symbol(name) : writer_.number(number);
+        const std::string_view name = enumerator_name(type, number);
+        name.empty() ? writer_.number(number) : writer_.symbol(name);
     }
 
     void luid(std::array<uint32_t, 2> halves) {
@@ -182,8 +186,8 @@ private:
     }
 
     void member_of_union(const Type& type, const void* data, const Hints& hints) {
-        const char* tag_name = hints.tag_type != nullptr ? enumerator_name(*hints.tag_type, hints.tag) : nullptr;
-        const bool named = type.kind == Kind::attribute && tag_name != nullptr;
+        const std::string_view tag_name = hints.tag_type != nullptr ? enumerator_name(*hints.tag_type, hints.tag) : "";
+        const bool named = type.kind == Kind::attribute && !tag_name.empty();
         if (named) writer_.begin_attribute(tag_name);
         const Case* member = hints.chosen(type);
         member != nullptr ? value(*member->type, data, {.count = hints.count}) : writer_.symbol("...");

@@ -11,14 +11,14 @@ struct Type;
 
 struct Enumerator {
     int64_t value;
-    const char* name;
+    std::string_view name;
 };
 
 /// A member of a struct, or a parameter of a function. It may refer to its siblings by their index.
 struct Field {
     static constexpr int8_t kNone = -1;
 
-    const char* name;
+    std::string_view name;
     const Type* type;
     uint16_t offset = 0;   ///< In the struct.
     int8_t count = kNone;  ///< The sibling that holds, or points to, the length of what this field points to.

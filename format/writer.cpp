@@ -66,7 +66,7 @@ void Writer::begin_attribute(std::string_view name) {
 
 void Writer::end_attribute() { close(json() ? "}" : ""); }
 
-void Writer::key(std::string_view name) {
+[[gnu::flatten]] void Writer::key(std::string_view name) {
     symbol(name);
     output_ += ':';
     if (!json()) output_ += ' ';
@@ -102,11 +102,8 @@ void Writer::number(float value) { floating(value); }
 void Writer::number(double value) { floating(value); }
 
 void Writer::address(uint64_t value) {
-    begin_item();
-    quote_in_json();
-    output_ += "0x";
-    append_digits(output_, value, 16);
-    quote_in_json();
+    std::array<char, 18> text{'0', 'x'};
+    symbol({text.data(), std::to_chars(text.begin() + 2, text.end(), value, 16).ptr});
 }
 
 void Writer::bytes(std::string_view value) {
@@ -133,7 +130,7 @@ void Writer::uuid(const uint8_t* value) {
     symbol(text);
 }
 
-void Writer::symbol(std::string_view name) {
+[[gnu::flatten]] void Writer::symbol(std::string_view name) {
     begin_item();
     quote_in_json();
     output_ += name;

@@ -142,13 +142,14 @@ void intercept(TracedFunction& function, const Invocation& invocation, int unava
         }
     }
     call.proceed();
+    [[clang::always_inline]] call.log();
 }
 
 void zluda_trace_call(Api& api, size_t index, const Invocation& invocation) {
     const int saved_errno = errno;
     TracedLibrary& library = TracedLibrary::of(api);
     if (library.real() == nullptr) library.report_absence(session().folder);
-    intercept(library.function(index), invocation, api.unavailable);
+    [[clang::always_inline]] intercept(library.function(index), invocation, api.unavailable);
     errno = saved_errno;
 }
 

@@ -16,7 +16,6 @@ using format::Writer;
 
 constexpr uint64_t kJsonVersion = 1;
 constexpr size_t kIndent = 4;
-constexpr size_t kUsualLineBytes = 512;
 constexpr size_t kCrashLineBytes = 16384;
 
 // With the default model, a thread's first access may allocate, and the signal handler must not.
@@ -24,8 +23,8 @@ constexpr size_t kCrashLineBytes = 16384;
 
 /// gettid() is a system call. A forked child has another `process`, and so asks again.
 uint64_t thread_id(uint64_t process) {
-    thread_local uint64_t id = 0;
-    thread_local uint64_t known_in = 0;
+    [[gnu::tls_model("initial-exec")]] thread_local uint64_t id = 0;
+    [[gnu::tls_model("initial-exec")]] thread_local uint64_t known_in = 0;
     if (known_in != process) id = gettid();
     known_in = process;
     return id;
@@ -40,7 +39,7 @@ void write_all_arguments(Writer& writer, const Frame& frame) {
 
 /// Up to the result.
 void begin_line(std::string& lines, const Frame& frame) {
-    lines.append(frame.depth * kIndent, ' ');
+    if (frame.depth > 0) lines.append(frame.depth * kIndent, ' ');
     Writer writer(lines, Style::text);
     write_all_arguments(writer, frame);
     lines += " -> ";
@@ -89,21 +88,22 @@ void CallLog::enter(Frame& frame) {
 
 void CallLog::leave(Frame& frame) {
     innermost = frame.outer;
-    std::string record;
-    record.reserve(kUsualLineBytes);
+    const std::scoped_lock lock(mutex_);
     if (text_ || standard_error_) {
-        begin_line(record, frame);
-        Writer result(record, Style::text);
+        record_.clear();
+        begin_line(record_, frame);
+        Writer result(record_, Style::text);
         write_result(result, frame);
-        record += '\n';
-        record += frame.inner_lines;
-        write_text(frame.outer, record);
+        record_ += '\n';
+        if (!frame.inner_lines.empty()) record_ += frame.inner_lines;
+        write_text(frame.outer, record_);
     }
-    if (json_) write_json(frame, record);
-    if (timeline_) write_timeline(frame, record);
+    if (json_) write_json(frame);
+    if (timeline_ && !timeline_closed_) write_timeline(frame);
 }
 
 void CallLog::note(std::string_view text) {
+    const std::scoped_lock lock(mutex_);
     const size_t depth = innermost != nullptr ? innermost->depth + 1 : 0;
     write_text(innermost, concat(std::string(depth * kIndent, ' '), "# ", text, "\n"));
 
@@ -114,23 +114,22 @@ void CallLog::note(std::string_view text) {
     writer.string(text);
     write_number(writer, "thread", thread_id(process_));
     writer.end_struct();
-    const std::scoped_lock lock(mutex_);
     folder_.append(json_, record + "\n");
 }
 
-void CallLog::write_text(Frame* outer, const std::string& lines) {
+// The host mispredicts each return that follows a system call, so few functions stand between that and the program.
+[[gnu::always_inline]] inline void CallLog::write_text(Frame* outer, const std::string& lines) {
     if (outer != nullptr) {
         outer->inner_lines += lines;
         return;
     }
     const uint64_t thread = thread_id(process_);
-    const std::scoped_lock lock(mutex_);
     if (last_thread_ != 0 && last_thread_ != thread) write_lines(concat("# thread ", thread, "\n"), scratch_);
     last_thread_ = thread;
     write_lines(lines, scratch_);
 }
 
-void CallLog::write_lines(std::string_view lines, std::string& scratch) {
+[[gnu::always_inline]] inline void CallLog::write_lines(std::string_view lines, std::string& scratch) {
     folder_.append(text_, lines);
     // Processes that share a pipe can rely only on short writes staying whole.
     while (standard_error_ && !lines.empty()) {
@@ -140,9 +139,9 @@ void CallLog::write_lines(std::string_view lines, std::string& scratch) {
     }
 }
 
-void CallLog::write_json(const Frame& frame, std::string& record) {
-    record.clear();
-    Writer writer(record, Style::json);
+void CallLog::write_json(const Frame& frame) {
+    record_.clear();
+    Writer writer(record_, Style::json);
     writer.begin_struct();
     writer.key("function");
     writer.symbol(frame.call.function->name);
@@ -155,14 +154,13 @@ void CallLog::write_json(const Frame& frame, std::string& record) {
     write_number(writer, "start_ns", frame.start_ns - origin_ns_);
     write_number(writer, "duration_ns", frame.end_ns - frame.start_ns);
     writer.end_struct();
-    record += '\n';
-    const std::scoped_lock lock(mutex_);
-    folder_.append(json_, record);
+    record_ += '\n';
+    folder_.append(json_, record_);
 }
 
-void CallLog::write_timeline(const Frame& frame, std::string& record) {
-    record = ",\n";
-    Writer writer(record, Style::json);
+void CallLog::write_timeline(const Frame& frame) {
+    record_ = ",\n";
+    Writer writer(record_, Style::json);
     writer.begin_struct();
     writer.key("name");
     writer.symbol(frame.call.function->name);
@@ -180,8 +178,7 @@ void CallLog::write_timeline(const Frame& frame, std::string& record) {
     write_result(writer, frame);
     writer.end_struct();
     writer.end_struct();
-    const std::scoped_lock lock(mutex_);
-    if (!timeline_closed_) folder_.append(timeline_, record);
+    folder_.append(timeline_, record_);
 }
 
 void CallLog::write_unfinished_calls(int signal) {

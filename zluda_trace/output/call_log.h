@@ -45,10 +45,11 @@ public:
     void close();
 
 private:
-    void write_text(Frame* outer, const std::string& lines);
     void write_lines(std::string_view lines, std::string& scratch);
-    void write_json(const Frame& frame, std::string& record);
-    void write_timeline(const Frame& frame, std::string& record);
+    // These need the lock.
+    void write_text(Frame* outer, const std::string& lines);
+    void write_json(const Frame& frame);
+    void write_timeline(const Frame& frame);
 
     RunFolder& folder_;
     const bool standard_error_;
@@ -59,7 +60,7 @@ private:
     RunFolder::Stream text_, json_, timeline_;
     bool timeline_closed_ = false;
     uint64_t last_thread_ = 0;
-    std::string scratch_;
+    std::string record_, scratch_;
     std::string crash_lines_, crash_scratch_;
 };
 

@@ -17,10 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool write_fully(int descriptor, std::string_view text) {
+/// `call` is SYS_write or SYS_pwrite64. Unlike the C library's functions, neither is a point at which the program's
+/// thread can be cancelled.
+bool write_fully(long call, int descriptor, std::string_view text) {
     while (!text.empty()) {
-        // Unlike write(), this is no point at which the program's thread can be cancelled.
-        const ssize_t written = syscall(SYS_write, descriptor, text.data(), text.size());
+        const ssize_t written = syscall(call, descriptor, text.data(), text.size(), off_t{0});
         if (written < 0 && errno != EINTR) return false;
         if (written > 0) text.remove_prefix(written);
     }
@@ -56,7 +57,7 @@ RunFolder::Stream RunFolder::open(const std::string& name) {
     Stream stream;
     if (!writable_) return stream;
     stream.name_ = path_ + "/" + name;
-    stream.descriptor_ = ::open(stream.name_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    stream.descriptor_ = ::open(stream.name_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
     if (!stream) give_up(stream.name_, errno);
     return stream;
 }
@@ -67,12 +68,13 @@ bool RunFolder::write_all(Stream& stream, std::string_view text) const {
         errno = EFBIG;
         return false;
     }
-    if (!write_fully(stream.descriptor_, text)) return false;
+    // With O_APPEND, pwrite appends too, and does not lock the file's position as write does.
+    if (!write_fully(SYS_pwrite64, stream.descriptor_, text)) return false;
     stream.size_ += text.size();
     return true;
 }
 
-void RunFolder::append(Stream& stream, std::string_view text) {
+[[gnu::flatten]] void RunFolder::append(Stream& stream, std::string_view text) {
     if (!stream || !writable_ || write_all(stream, text)) return;
     give_up(stream.name_, errno);
     std::ignore = ftruncate(stream.descriptor_, static_cast<off_t>(stream.size_));
@@ -93,7 +95,7 @@ bool RunFolder::save(const std::string& name, std::string_view content) {
     return saved;
 }
 
-void RunFolder::write_standard_error(std::string_view lines) const { write_fully(standard_error_, lines); }
+void RunFolder::write_standard_error(std::string_view lines) const { write_fully(SYS_write, standard_error_, lines); }
 
 void RunFolder::tell(std::string_view message) const {
     write_standard_error(concat(kStandardErrorPrefix, message, "\n"));
