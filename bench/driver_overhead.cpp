@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <semaphore>
 #include <vector>
 
@@ -34,6 +35,11 @@ struct Streams {
     hip::Stream direct = nullptr;
 };
 
+double median(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+}
+
 struct Samples {
     template <typename Call>
     void take(Call call) {
@@ -45,11 +51,6 @@ struct Samples {
         allocated += allocations - allocations_before;
         nanoseconds.push_back(elapsed.count() / kCallsPerBatch);
         gate.release();
-    }
-
-    double median() {
-        std::ranges::sort(nanoseconds);
-        return nanoseconds[nanoseconds.size() / 2];
     }
 
     std::vector<double> nanoseconds;
@@ -68,9 +69,11 @@ void compare(const char* name, const Streams& streams, OurCall our_call, DirectC
         direct.take(direct_call);
         check(hip::StreamSynchronize(streams.direct));
     }
-    std::printf("%-14s %8.0f %8.0f %8.0f %18.2f\n", name, ours.median(), direct.median(),
-                ours.median() - direct.median(),
-                static_cast<double>(ours.allocated - direct.allocated) / (kBatches * kCallsPerBatch));
+    // The machine's speed drifts by more than what is measured, so each batch is compared with its neighbour.
+    std::vector<double> added(kBatches);
+    std::ranges::transform(ours.nanoseconds, direct.nanoseconds, added.begin(), std::minus());
+    std::printf("%-14s %8.0f %8.0f %8.0f %18.2f\n", name, median(ours.nanoseconds), median(direct.nanoseconds),
+                median(added), static_cast<double>(ours.allocated - direct.allocated) / (kBatches * kCallsPerBatch));
 }
 
 /// The code object that libcuda would load.

@@ -12,7 +12,8 @@ namespace zluda::driver {
 
 Context::Context(Device& device) : device_(device) {}
 
-Context::Context(Device& device, Partition partition) : device_(device), partition_(std::move(partition)) {}
+Context::Context(Device& device, Partition partition)
+    : home_(partition.primary.get()), device_(device), partition_(std::move(partition)) {}
 
 Context& Context::active(CUcontext handle) {
     const CUcontext current = this_thread.context;

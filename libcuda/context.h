@@ -49,7 +49,7 @@ public:
     /// Binds the device. Throws the sticky error, if there is one.
     void use() {
         const ThreadState& thread = this_thread;
-        const bool is_ready = is_active_ && !thread.in_host_function && thread.hip_device == device_.ordinal() &&
+        const bool is_ready = is_active_ && !thread.in_host_function && thread.hip_device == ordinal_ &&
                               home().error_ == CUDA_SUCCESS && !runtime().has_fault();
         if (!is_ready) prepare_or_refuse();
     }
@@ -65,7 +65,7 @@ public:
     uint64_t id() const { return id_; }
     const Partition& partition() const { return partition_; }
     /// Whose memory, modules and events this context uses: the primary context if it is green, else itself.
-    Context& home() { return partition_.primary ? *partition_.primary : *this; }
+    Context& home() { return *home_; }
 
     /// They are destroyed with the context.
     Owner& objects() { return home().objects_; }
@@ -100,15 +100,18 @@ private:
     void prepare_or_refuse();
     [[noreturn]] void report_fault();
 
+    // use() reads one cache line of a context: from here to the start of `runtime_`.
+    alignas(64) Context* const home_ = this;
     Device& device_;
-    const Partition partition_;
+    const CUdevice ordinal_ = device_.ordinal();
     std::atomic<bool> is_active_ = false;
-    std::atomic<uint64_t> id_ = 0;
-    std::atomic<CUresult> error_ = CUDA_SUCCESS;
     std::atomic<bool> is_fault_reported_ = false;
-
-    Owner objects_;
+    std::atomic<CUresult> error_ = CUDA_SUCCESS;
+    std::atomic<uint64_t> id_ = 0;
     DeviceRuntime runtime_{*this};
+
+    const Partition partition_;
+    Owner objects_;
     DescriptorPool descriptors_{*this};
     StreamSet streams_{*this};
     ContextStorage storage_;

@@ -4,6 +4,7 @@
 #include <cxxabi.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <mutex>
@@ -20,22 +21,7 @@
 namespace zluda::driver {
 namespace {
 
-enum class Phase : uint8_t { not_initialized, running, forked, exiting };
-
-std::atomic<Phase> phase = Phase::not_initialized;
-
-// Calls in progress. Threads are spread over several counters, so that they do not fight for one cache line.
-struct alignas(64) CallCounter {
-    std::atomic<int> calls;
-};
-CallCounter call_counters[32];
-
-std::atomic<int>& counter_of_this_thread() {
-    // Hashing the thread's pointer is cheaper than a thread-local variable of a shared library.
-    constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-    const uint64_t hash = reinterpret_cast<uint64_t>(__builtin_thread_pointer()) * kGoldenRatio;
-    return call_counters[(hash >> 32) % std::size(call_counters)].calls;
-}
+constexpr std::atomic<Phase>& phase = Call::phase;
 
 [[noreturn]] void fail_in(Phase now) {
     if (now == Phase::exiting) fail(CUDA_ERROR_DEINITIALIZED, "the process is exiting");
@@ -45,9 +31,7 @@ std::atomic<int>& counter_of_this_thread() {
 
 /// Whether no thread is inside HIP and no GPU has work.
 bool is_quiet() {
-    for (const CallCounter& counter : call_counters) {
-        if (counter.calls > 0) return false;
-    }
+    if (Call::is_any_in_progress()) return false;
     for (int ordinal = 0; ordinal < Device::count(); ++ordinal) {
         if (!Device::from(ordinal).queues().is_all_idle()) return false;
     }
@@ -105,12 +89,15 @@ void note_failure(const char* function, CUresult error, const char* reason) noex
 
 }  // namespace
 
-Call::Call() : counter_(counter_of_this_thread()) {
-    ++counter_;
-    if (const Phase now = phase; now != Phase::running) {
-        --counter_;
-        fail_in(now);
-    }
+Call::Counter Call::counters_[];
+
+void Call::refuse(Phase now) {
+    --counter_;
+    fail_in(now);
+}
+
+bool Call::is_any_in_progress() {
+    return std::ranges::any_of(counters_, [](const Counter& counter) { return counter.calls > 0; });
 }
 
 bool is_running() noexcept { return phase == Phase::running; }

@@ -8,15 +8,40 @@
 
 namespace zluda::driver {
 
+enum class Phase : uint8_t { not_initialized, running, forked, exiting };
+
 /// An API call in progress. Throws before cuInit, after fork and once the process is exiting.
 class Call {
 public:
-    Call();
+    Call() : counter_(counter_of_this_thread()) {
+        ++counter_;
+        if (const Phase now = phase; now != Phase::running) [[unlikely]]
+            refuse(now);
+    }
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
     ~Call() { counter_.fetch_sub(1, std::memory_order_release); }
 
+    static bool is_any_in_progress();
+
+    static inline std::atomic<Phase> phase = Phase::not_initialized;
+
 private:
+    /// Threads are spread over several, so that they do not fight for one cache line.
+    struct alignas(64) Counter {
+        std::atomic<int> calls;
+    };
+
+    static std::atomic<int>& counter_of_this_thread() {
+        // Hashing the thread's pointer is cheaper than a thread-local variable of a shared library.
+        constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+        const uint64_t hash = reinterpret_cast<uint64_t>(__builtin_thread_pointer()) * kGoldenRatio;
+        return counters_[(hash >> 32) % std::size(counters_)].calls;
+    }
+
+    [[noreturn]] void refuse(Phase now);
+
+    static Counter counters_[32];
     std::atomic<int>& counter_;
 };
 

@@ -70,6 +70,7 @@ Function& Function::usable(CUfunction handle) {
 }
 
 const compiler::KernelTraits& Function::first_traits() {
+    hardware_shared_bytes_ = module_.context().device().hardware_shared_bytes();
     traits_ = &kernel_.traits(module_.context().device());
     return *traits_;
 }

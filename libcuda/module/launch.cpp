@@ -16,9 +16,11 @@ constexpr size_t kMostArgumentBytes = kMostParameterBytes + 4 + sizeof(abi::Laun
 /// HIP counts a grid's width in threads, with 32 bits.
 unsigned widest_hip_grid(const KernelLaunch& launch) { return UINT32_MAX / launch.block.x; }
 
+bool is_too_wide(const KernelLaunch& launch) { return uint64_t{launch.grid.x} * launch.block.x > UINT32_MAX; }
+
 Variant variant_for(const KernelLaunch& launch) {
-    return variant_for_block(launch.block.x) | (launch.grid.x > widest_hip_grid(launch) ? kSplitGrid : 0) |
-           (exceeds_hardware_shared(*launch.function, launch.shared_bytes) ? kSharedInGlobal : 0);
+    return variant_for_block(launch.block.x) | (is_too_wide(launch) ? kSplitGrid : 0) |
+           (launch.function->exceeds_hardware_shared(launch.shared_bytes) ? kSharedInGlobal : 0);
 }
 
 void validate_shape(const KernelLaunch& launch) {
@@ -51,7 +53,7 @@ void dispatch(hip::Stream queue, const LoadedKernel& code, const KernelLaunch& l
     const Dim3& grid = launch.grid;
     const Dim3& block = launch.block;
     const unsigned shared_bytes =
-        exceeds_hardware_shared(*launch.function, launch.shared_bytes) ? 0 : launch.shared_bytes;
+        launch.function->exceeds_hardware_shared(launch.shared_bytes) ? 0 : launch.shared_bytes;
     if (launch.is_cooperative) {
         return check(hip::ModuleLaunchCooperativeKernel(code.function, grid_width, grid.y, grid.z, block.x, block.y,
                                                         block.z, shared_bytes, queue, &arguments));
@@ -95,11 +97,6 @@ CUevent read_attribute(const CUlaunchAttribute& attribute, KernelLaunch& launch)
 }
 
 }  // namespace
-
-bool exceeds_hardware_shared(Function& function, size_t dynamic_bytes) {
-    const size_t most = function.module().context().device().hardware_shared_bytes();
-    return function.traits().static_shared_bytes + dynamic_bytes > most;
-}
 
 Variant variant_for_block(unsigned width) {
     return (has_remote_memory ? kHostAtomics : 0) | (width % kWarpSize != 0 ? kRaggedWarps : 0);
@@ -179,7 +176,7 @@ void submit(Stream& stream, const KernelLaunch& launch) {
     const auto print_buffer =
         code.prints ? context.runtime().hold_print_buffer() : std::shared_lock<std::shared_mutex>();
     const Stream::Submission submission(stream);
-    if (code.traits->extras_offset < 0 && launch.grid.x <= widest_hip_grid(launch)) {
+    if (code.traits->extras_offset < 0 && !is_too_wide(launch)) {
         return dispatch(submission, code, launch, launch.grid.x, arguments);
     }
     abi::LaunchExtras extras{

@@ -22,7 +22,7 @@ public:
         std::vector<std::byte> parameters;
     };
 
-    Function(Module& module, Kernel& kernel) : module_(module), kernel_(kernel) {}
+    Function(Module& module, Kernel& kernel) : info_(kernel.info()), module_(module), kernel_(kernel) {}
     ~Function() override;
 
     /// Also takes a CUkernel, for its function in `context`. Throws if the function is another context's.
@@ -34,7 +34,7 @@ public:
 
     Module& module() const { return module_; }
     Kernel& kernel() const { return kernel_; }
-    const compiler::KernelInfo& info() const { return kernel_.info(); }
+    const compiler::KernelInfo& info() const { return info_; }
     KernelSettings& settings() { return settings_; }
     LegacyState& legacy_state() { return legacy_state_; }
 
@@ -49,6 +49,11 @@ public:
         const compiler::KernelTraits* known = traits_.load(std::memory_order_acquire);
         return known != nullptr ? *known : first_traits();
     }
+    /// Whether, with that much dynamic shared memory, it needs kSharedInGlobal.
+    bool exceeds_hardware_shared(size_t dynamic_bytes) {
+        const size_t static_bytes = traits().static_shared_bytes;
+        return static_bytes + dynamic_bytes > hardware_shared_bytes_.load(std::memory_order_relaxed);
+    }
     int max_dynamic_shared_bytes();
     unsigned max_threads();
 
@@ -60,16 +65,19 @@ private:
     const LoadedKernel& load(Variant variant);
     const compiler::KernelTraits& first_traits();
 
+    // What a launch needs comes first.
+    alignas(64) const compiler::KernelInfo& info_;
     Module& module_;
+    std::atomic<const compiler::KernelTraits*> traits_ = nullptr;
+    std::atomic<size_t> hardware_shared_bytes_ = 0;                           ///< Set before `traits_`.
+    std::array<std::atomic<const LoadedKernel*>, kVariantCount> variants_{};  ///< Several may share their code.
+
     Kernel& kernel_;
     KernelSettings settings_;
     LegacyState legacy_state_;
     std::atomic<bool> is_requested_ = false;
-    std::atomic<const compiler::KernelTraits*> traits_ = nullptr;
-
     std::mutex mutex_;
     std::map<Variant, LoadedKernel> loaded_;
-    std::array<std::atomic<const LoadedKernel*>, kVariantCount> variants_{};  ///< Several may share their code.
 };
 
 class Module : public ObjectWithHandle<Module, CUmodule> {
@@ -106,8 +114,5 @@ int active_blocks(Function& function, int threads, size_t shared_bytes);
 
 /// The variant that a launch with blocks of this width needs now, but for the size of its grid.
 Variant variant_for_block(unsigned width);
-
-/// Whether the function, with that much dynamic shared memory, needs kSharedInGlobal.
-bool exceeds_hardware_shared(Function& function, size_t dynamic_bytes);
 
 }  // namespace zluda::driver

@@ -25,7 +25,7 @@ int units_per_multiprocessor(hip::Function code, const Device& device) {
 int active_blocks(Function& function, int threads, size_t shared_bytes) {
     if (static_cast<unsigned>(threads) > function.max_threads()) return 0;
     if (shared_bytes > static_cast<size_t>(function.max_dynamic_shared_bytes())) return 0;
-    if (exceeds_hardware_shared(function, shared_bytes)) return 1;
+    if (function.exceeds_hardware_shared(shared_bytes)) return 1;
     const LoadedKernel& code = function.loaded(variant_for_block(threads));
     const Device& device = function.module().context().device();
     const int whole_warps = (threads + kWarpSize - 1) / kWarpSize * kWarpSize;

@@ -36,7 +36,7 @@ Event::~Event() {
 
 void Event::record(Stream& stream) {
     if (is_captured_) set_capture(nullptr);
-    recording_thread_.store(&this_thread, std::memory_order_relaxed);
+    recording_thread_.store(__builtin_thread_pointer(), std::memory_order_relaxed);
     if (ipc_ != nullptr) return ipc_->record(stream);
     check(hip::EventRecord(event_, stream.submit()));
 }
@@ -56,7 +56,7 @@ bool Event::is_reached() const {
 void Event::wait() const {
     if (ipc_ != nullptr) return ipc_->wait();
     // hipEventSynchronize locks the event while it waits, which would stall the thread that goes on to use it.
-    if (recording_thread_.load(std::memory_order_relaxed) == &this_thread) {
+    if (recording_thread_.load(std::memory_order_relaxed) == __builtin_thread_pointer()) {
         return context_->note_wait_result(hip::EventSynchronize(event_));
     }
     // Each pause is a small part of the time waited so far.

@@ -29,13 +29,10 @@ int clamp_priority(int priority) { return priority < 0 ? hip::kHighPriority : hi
 
 }  // namespace
 
-Stream::Submission::Submission(Stream& stream) : stream_(stream), queue_(stream.queue()) {
-    if (stream.is_blocking()) stream.context().streams().order(stream, queue_.stream);
-}
+void Stream::Submission::keep_order() { stream_.context().streams().order(stream_, queue_); }
 
-Stream::Submission::~Submission() {
-    ++stream_.submissions_;
-    if (stream_.is_blocking() && !stream_.is_legacy()) ++stream_.context().streams().blocking_submissions_;
+void Stream::Submission::count_blocking_work() {
+    if (!stream_.is_legacy()) ++stream_.context().streams().blocking_submissions_;
 }
 
 Stream::Stream(Context& context, unsigned flags, int priority)
@@ -67,6 +64,7 @@ Queue& Stream::queue() {
     context_->device().bind();
     const std::lock_guard lock(mutex_);
     if (queue_ == nullptr) queue_ = context_->device().queues().take({priority_, context_->partition().mask}).release();
+    hip_stream_ = queue_.load()->stream;
     return *queue_;
 }
 

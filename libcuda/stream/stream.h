@@ -16,17 +16,28 @@ public:
     /// The HIP stream, for the calls of one piece of work. The work is counted when this ends.
     class Submission {
     public:
-        explicit Submission(Stream& stream);
+        explicit Submission(Stream& stream)
+            : stream_(stream), queue_(stream.hip_stream_.load(std::memory_order_acquire)) {
+            if (queue_ == nullptr) [[unlikely]]
+                queue_ = stream.queue().stream;
+            if (stream.is_blocking()) keep_order();
+        }
         Submission(const Submission&) = delete;
         Submission& operator=(const Submission&) = delete;
-        ~Submission();
+        ~Submission() {
+            ++stream_.submissions_;
+            if (stream_.is_blocking()) count_blocking_work();
+        }
 
-        operator hip::Stream() const { return queue_.stream; }
-        Queue& queue() const { return queue_; }
+        operator hip::Stream() const { return queue_; }
+        Queue& queue() const { return stream_.queue(); }
 
     private:
+        void keep_order();
+        void count_blocking_work();
+
         Stream& stream_;
-        Queue& queue_;
+        hip::Stream queue_;
     };
 
     /// Use StreamSet::create.
@@ -81,19 +92,20 @@ private:
     void precede(hip::Stream waiter);
     std::shared_ptr<Capture> locked_capture() const;
 
-    const std::shared_ptr<Context> context_;
+    // All that a launch or a copy needs of a stream is in this cache line.
+    alignas(64) const std::shared_ptr<Context> context_;
     const unsigned flags_;
-    const int priority_;
-    const uint64_t id_ = new_unique_id();
-    std::atomic<Queue*> queue_ = nullptr;
-
+    std::atomic<bool> is_capturing_ = false;
+    std::atomic<hip::Stream> hip_stream_ = nullptr;  ///< That of `queue_`.
     // Each counts submissions.
     std::atomic<uint64_t> submissions_ = 0;
     std::atomic<uint64_t> known_complete_ = 0;
     std::atomic<uint64_t> awaited_legacy_work_ = 0;
     uint64_t awaited_by_legacy_ = 0;  ///< Under the StreamSet's lock.
 
-    std::atomic<bool> is_capturing_ = false;
+    const int priority_;
+    const uint64_t id_ = new_unique_id();
+    std::atomic<Queue*> queue_ = nullptr;
     mutable std::mutex mutex_;
     std::shared_ptr<Capture> capture_;
     std::map<CUstreamAttrID, CUstreamAttrValue> attributes_;

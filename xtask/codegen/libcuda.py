@@ -106,7 +106,7 @@ def _logged(symbol: str, revision: Revision, body: str) -> str:
     return (
         f"ZLUDA_EXPORT CUresult {symbol}({_parameter_list(revision)}) {{ "
         f"const CUresult zluda_status = [&] {{ {body} }}(); "
-        f'if (zluda::log::enabled(zluda::log::Level::trace)) log_call("{symbol}", {{{addresses}}}, zluda_status); '
+        f'if (logs_calls()) log_call("{symbol}", {{{addresses}}}, zluda_status); '
         "return zluda_status; }"
     )
 
@@ -140,7 +140,7 @@ def missing_functions(symbols: Iterable[str]) -> str:
 def exports_source(library: Library) -> str:
     revisions = _all_revisions(library.surface)
     lines = [_NOTICE, '#include "libcuda/entry.h"', '#include "libcuda/generated_tables.h"', ""]
-    lines += ['#include "libcuda/call_log.h"', '#include "support/log.h"', ""]
+    lines += ['#include "libcuda/call_log.h"', ""]
     lines += ['#pragma GCC diagnostic ignored "-Wunused-parameter"', "using namespace zluda::driver;", ""]
     lines += ['#define ZLUDA_EXPORT extern "C" __attribute__((visibility("default")))']
     lines += [line for revision in revisions for line in _exports(library, revision)]
