@@ -46,8 +46,10 @@ SOFTGPU_INLINE Lanes permute(const VectorRegister& data, Lanes from) {
 SOFTGPU_INLINE LaneMask apply(const Wave& wave, const Step* step, Lanes from, Lanes& result) {
     const auto& shuffle = step->details<Shuffle>();
     const LaneMask readable = shuffle.reads_inactive ? kAllLanes : wave.exec(step);
+    result = permute(wave.vector[step->source[0]], from);
+    if (readable == kAllLanes && __builtin_reduce_or(from) < kLanes) return wave.exec(step) & shuffle.enabled;
     const LaneFlags valid = LaneFlags((Lanes(readable) << (31 - from % kLanes)) & ~from) >> 31;
-    result = permute(wave.vector[step->source[0]], from) & Lanes(valid);
+    result &= Lanes(valid);
     return wave.exec(step) & shuffle.enabled & (shuffle.zero_if_invalid ? kAllLanes : ballot(valid));
 }
 

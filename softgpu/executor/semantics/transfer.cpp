@@ -12,6 +12,7 @@ namespace {
 constexpr u32 kGroup = 8;
 using Group = u32 __attribute__((ext_vector_type(kGroup), may_alias));
 constexpr u32 kGroups = kLanes / kGroup;
+constexpr Group kGroupLanes = {0, 1, 2, 3, 4, 5, 6, 7};
 /// Where each group's data begins.
 using Starts = std::array<std::byte*, kGroups>;
 
@@ -30,7 +31,7 @@ SOFTGPU_INLINE void materialise(const void* data) { asm volatile("" : : "r"(data
 
 /// Zero if, within each group, the lanes' addresses are `stride` apart.
 SOFTGPU_INLINE Group irregularities(const VectorRegister& address, u32 stride) {
-    const Group steps = Group{0, 1, 2, 3, 4, 5, 6, 7} * stride;
+    const Group steps = kGroupLanes * stride;
     Group found = 0;
     for (u32 g = 0; g < kGroups; ++g)
         found |= (reinterpret_cast<const Group*>(address.lane)[g] - address.lane[g * kGroup]) ^ steps;
@@ -53,10 +54,6 @@ SOFTGPU_INLINE T read_whole(const std::byte* place) {
 // Of each half: two elements of `a`, then two of `b`.
 SOFTGPU_INLINE Group evens(Group a, Group b) { return __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14); }
 SOFTGPU_INLINE Group odds(Group a, Group b) { return __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15); }
-
-[[gnu::noinline]] void write_some(VectorRegister* to, VectorRegister* from, u32 count, LaneMask exec) {
-    for (u32 n = 0; n < count; ++n) lanes(to[n]) = select(exec, lanes(from[n]), lanes(to[n]));
-}
 
 /// One size of access.
 template <u32 kBytes>
@@ -126,14 +123,17 @@ struct Transfer {
 
     /// Every lane's place must be readable.
     SOFTGPU_INLINE static void gather(auto place_of, VectorRegister* to, LaneMask exec) {
-        VectorRegister spare[kDwords];
-        VectorRegister* values = exec == kAllLanes ? to : spare;
         for (u32 g = 0; g < kGroups; ++g) {
-            const auto found = gather_group([&](u32 n) __attribute__((always_inline)) { return place_of(g, n); });
+            auto found = gather_group([&](u32 n) __attribute__((always_inline)) { return place_of(g, n); });
+            const auto group = [&](u32 n) { return reinterpret_cast<volatile Group*>(to[n].lane) + g; };
+            if (exec != kAllLanes) {
+                const auto inactive = (Group(exec >> g * kGroup) & Group(1) << kGroupLanes) == 0;
 #pragma unroll
-            for (u32 n = 0; n < kDwords; ++n) reinterpret_cast<volatile Group*>(values[n].lane)[g] = found[n];
+                for (u32 n = 0; n < kDwords; ++n) found[n] = inactive ? *group(n) : found[n];
+            }
+#pragma unroll
+            for (u32 n = 0; n < kDwords; ++n) *group(n) = found[n];
         }
-        if (exec != kAllLanes) write_some(to, spare, kDwords, exec);
     }
 
     SOFTGPU_INLINE static void load_consecutive(const Starts& starts, VectorRegister* to, LaneMask exec) {
