@@ -27,7 +27,7 @@ uint32_t take_slot() {
         return index;
     }
     require(slots.never_used < (1 << kIndexBits), CUDA_ERROR_OUT_OF_MEMORY, "the process has too many handles");
-    if (slots.never_used % kSlotsPerChunk == 0) chunks[slots.never_used / kSlotsPerChunk] = new Slot[kSlotsPerChunk]();
+    if (slot_at(slots.never_used) == nullptr) chunks[slots.never_used / kSlotsPerChunk] = new Slot[kSlotsPerChunk]();
     return slots.never_used++;
 }
 

@@ -28,15 +28,18 @@ struct Slot {
     std::atomic<uint64_t> number;  ///< 0 while it is free.
     std::atomic<Object*> object;
     std::atomic<const void*> type;
-    uint32_t uses;
+    uint32_t uses = 0;
 };
 
-// Chunks never move or go, which is why readers need no lock.
+// Chunks never move or go, which is why readers need no lock. Most programs need only the first.
+constinit inline Slot first_chunk[kSlotsPerChunk];
 inline std::atomic<Slot*> chunks[(1 << kIndexBits) / kSlotsPerChunk];
 
 inline uint32_t index_of(uint64_t number) { return (number >> kAlignmentBits) % (1 << kIndexBits); }
 
 inline Slot* slot_at(uint32_t index) {
+    if (index < kSlotsPerChunk) [[likely]]
+        return &first_chunk[index];
     Slot* chunk = chunks[index / kSlotsPerChunk].load(std::memory_order_acquire);
     return chunk != nullptr ? &chunk[index % kSlotsPerChunk] : nullptr;
 }

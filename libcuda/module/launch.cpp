@@ -48,8 +48,8 @@ CUdeviceptr prepare_grid_workspace(const Stream::Submission& submission, Device&
     return queue.grid_workspace;
 }
 
-void dispatch(hip::Stream queue, const LoadedKernel& code, const KernelLaunch& launch, unsigned grid_width,
-              void* arguments) {
+[[gnu::always_inline]] inline void dispatch(hip::Stream queue, const LoadedKernel& code, const KernelLaunch& launch,
+                                            unsigned grid_width, void* arguments) {
     const Dim3& grid = launch.grid;
     const Dim3& block = launch.block;
     const unsigned shared_bytes =

@@ -36,6 +36,16 @@ Signature* dark_function(dark_api::Table table, size_t slot) {
     return static_cast<Signature* const*>(slots)[slot];
 }
 
+TEST_F(Handles, ThousandsAreKeptApart) {
+    std::vector<CUevent> events(10'000);
+    for (CUevent& event : events) OK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+    for (const CUevent event : events) {
+        OK(cuEventQuery(event));
+        OK(cuEventDestroy(event));
+    }
+    FAILS(INVALID_HANDLE, cuEventQuery(events.back()));
+}
+
 TEST_F(Handles, StaleOnesAreRefusedThoughTheirPlaceIsReused) {
     const CUstream stream = new_stream();
     const CUevent event = new_event();
