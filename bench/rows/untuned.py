@@ -11,6 +11,7 @@ import code_quality
 from rows.measure import KERNELS, SOURCES, Bench, Row, Unmeasurable, run
 
 NVIDIA_INSTRUCTION_BYTES = 16
+CLASSES = ("instructions", "flat", "scratch", "mode_switches")
 LLAMA_MODEL = "models/smollm2-135m-q4_0.gguf"
 
 
@@ -27,7 +28,7 @@ def size_ratio(bench: Bench, ptx: Path, kernel: str, label: str, executed: Count
     size = re.findall(rf"\] \.text\.{re.escape(kernel)} +PROGBITS +\w+ \w+ (\w+)", sections)[0]
     theirs = int(size, 16) // NVIDIA_INSTRUCTION_BYTES
     if executed:
-        counts = "".join(f"{executed[name]:>14}" for name in ("instructions", "flat", "scratch"))
+        counts = "".join(f"{executed[name]:>14}" for name in CLASSES)
         print(f"{label:36}{f'{ours.instructions}/{theirs}':>14}{ours.vgprs:>8}{counts}", flush=True)
     return ours.instructions / theirs
 
@@ -48,7 +49,7 @@ def launched(bench: Bench, wanted: str, *command: str | Path) -> Iterator[float]
 
 
 def untuned(bench: Bench) -> Iterator[Row]:
-    print(f"{'':36}{'size/ptxas':>14}{'vgprs':>8}{'executed':>14}{'flat':>14}{'scratch':>14}")
+    print(f"{'':36}{'size/ptxas':>14}{'vgprs':>8}" + "".join(f"{name:>14}" for name in CLASSES))
     groups = {
         "the 13 benchmarks": [size_ratio(bench, bench.ptx(SOURCES / f"kernels/{k}.cu"), k, k) for k in KERNELS],
         "CUB and Thrust": list(launched(bench, r"Device[A-Za-z]+Kernel", bench.build / "bench/library_kernels-cuda")),

@@ -46,17 +46,32 @@ bool multiply_index(Instruction& shift, const llvm::UniformityInfo& uniformity) 
     return true;
 }
 
-/// AMD's conversions to 32 bits saturate and turn NaN into 0 by themselves, which LLVM 22 does not know. By now nothing
-/// is left that could fold the plain conversion by LLVM's looser rules, and the freeze keeps it from its users.
+/// Whether the number comes from arithmetic or from memory, where instruction selection cannot find a constant or an
+/// integer behind it.
+bool is_opaque(const Value* number) {
+    namespace id = llvm::Intrinsic;
+    if (llvm::isa<llvm::BitCastInst, llvm::ExtractElementInst, llvm::FPExtInst, llvm::UnaryOperator>(number))
+        return is_opaque(llvm::cast<Instruction>(number)->getOperand(0));
+    if (const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(number)) {
+        const bool rounds = llvm::is_contained({id::floor, id::ceil, id::trunc, id::roundeven}, call->getIntrinsicID());
+        return rounds ? is_opaque(call->getArgOperand(0)) : call->getIntrinsicID() == id::fma;
+    }
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(number);
+    return llvm::isa<llvm::LoadInst>(number) || (call != nullptr && call->isInlineAsm()) ||
+           (llvm::isa<llvm::BinaryOperator>(number) && number->getType()->isFloatingPointTy());
+}
+
+/// AMD's conversions to 32 bits saturate and turn NaN into 0 by themselves, which LLVM 22 does not know. The plain
+/// conversion will do where nothing is left that could fold it by LLVM's looser rules.
 bool let_hardware_saturate(Instruction& conversion) {
     Value* number = nullptr;
     const bool is_signed = match(&conversion, m_Intrinsic<llvm::Intrinsic::fptosi_sat>(m_Value(number)));
     if (!is_signed && !match(&conversion, m_Intrinsic<llvm::Intrinsic::fptoui_sat>(m_Value(number)))) return false;
-    if (!conversion.getType()->isIntegerTy(32) || number->getType()->getScalarSizeInBits() < 32) return false;
+    if (!conversion.getType()->isIntegerTy(32) || number->getType()->getScalarSizeInBits() < 32 || !is_opaque(number))
+        return false;
     llvm::IRBuilder<> builder(&conversion);
-    Value* hidden = builder.CreateArithmeticFence(number, number->getType());
     const auto operation = is_signed ? Instruction::FPToSI : Instruction::FPToUI;
-    conversion.replaceAllUsesWith(builder.CreateFreeze(builder.CreateCast(operation, hidden, conversion.getType())));
+    conversion.replaceAllUsesWith(builder.CreateFreeze(builder.CreateCast(operation, number, conversion.getType())));
     conversion.eraseFromParent();
     return true;
 }

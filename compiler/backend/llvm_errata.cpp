@@ -95,6 +95,16 @@ bool unscale_stack_address(llvm::Instruction& instruction, const Target& target)
     return true;
 }
 
+/// A fence on a uniform value gets a scalar register, though the value may be in a vector one. It has done its work,
+/// which was to stop the optimiser.
+bool drop_arithmetic_fence(llvm::Instruction& instruction) {
+    const auto* fence = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (fence == nullptr || fence->getIntrinsicID() != llvm::Intrinsic::arithmetic_fence) return false;
+    instruction.replaceAllUsesWith(fence->getArgOperand(0));
+    instruction.eraseFromParent();
+    return true;
+}
+
 class Cures : public llvm::FunctionPass {
 public:
     explicit Cures(const Target& target) : FunctionPass(identity_), target_(target) {}
@@ -108,7 +118,7 @@ public:
         bool changed = false;
         for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
             changed |= mask_unordered_lanes(instruction) || spell_out_lone_carry(instruction) ||
-                       unscale_stack_address(instruction, target_);
+                       unscale_stack_address(instruction, target_) || drop_arithmetic_fence(instruction);
         }
         for (llvm::BasicBlock& block : function) changed |= separate_free_values(block, costs);
         return changed;

@@ -5,8 +5,10 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/ScopedPrinter.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include <map>
 
@@ -36,6 +38,26 @@ void collect_error(const llvm::DiagnosticInfo* diagnostic, void* errors) {
     llvm::DiagnosticPrinterRawOStream printer(stream);
     diagnostic->print(printer);
     stream << '\n';
+}
+
+struct Code {
+    std::string bytes;
+    uint64_t spilled_bytes;
+};
+
+Code generate(llvm::Module& module, const Target& target, Output output, Hoisting hoisting) {
+    llvm::SmallString<0> bytes;
+    llvm::raw_svector_ostream stream(bytes);
+    std::string errors;
+    module.getContext().setDiagnosticHandlerCallBack(collect_error, &errors, /*RespectFilters=*/true);
+    BackEndPasses passes(target, hoisting);
+    machine_for(target).addPassesToEmitFile(
+        passes, stream, nullptr,
+        output == Output::assembly ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile);
+    passes.run(module);
+    module.getContext().setDiagnosticHandlerCallBack(nullptr);
+    if (!errors.empty()) throw CompileError(CompileError::Kind::unsupported_ptx, errors);
+    return {std::string(bytes), passes.spilled_bytes()};
 }
 
 }  // namespace
@@ -79,22 +101,15 @@ void verify(const llvm::Module& module) {
 }
 
 std::string emit(llvm::Module& module, const Target& target, Output output) {
-    llvm::SmallString<0> bytes;
-    llvm::raw_svector_ostream stream(bytes);
-    if (output == Output::llvm_ir) {
-        module.print(stream, nullptr);
-        return std::string(bytes);
-    }
-    std::string errors;
-    module.getContext().setDiagnosticHandlerCallBack(collect_error, &errors, /*RespectFilters=*/true);
-    BackEndPasses passes(target);
-    machine_for(target).addPassesToEmitFile(
-        passes, stream, nullptr,
-        output == Output::assembly ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile);
-    passes.run(module);
-    module.getContext().setDiagnosticHandlerCallBack(nullptr);
-    if (!errors.empty()) throw CompileError(CompileError::Kind::unsupported_ptx, errors);
-    return std::string(bytes);
+    if (output == Output::llvm_ir) return llvm::to_string(module);
+    // The back end uses its input up. Few kernels this small run out of registers.
+    constexpr unsigned kSmallKernel = 400;
+    const std::unique_ptr<llvm::Module> spare =
+        module.getInstructionCount() > kSmallKernel ? llvm::CloneModule(module) : nullptr;
+    const Code hoisted = generate(module, target, output, Hoisting::on);
+    if (hoisted.spilled_bytes == 0 || spare == nullptr) return hoisted.bytes;
+    const Code frugal = generate(*spare, target, output, Hoisting::off);
+    return frugal.spilled_bytes < hoisted.spilled_bytes ? frugal.bytes : hoisted.bytes;
 }
 
 }  // namespace zluda::compiler

@@ -1,6 +1,9 @@
 #include "compiler/backend/pipeline.h"
 
-#include <llvm/Pass.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/CodeGen/MachineFrameInfo.h>
+#include <llvm/CodeGen/MachineFunction.h>
+#include <llvm/CodeGen/MachineFunctionPass.h>
 #include <llvm/PassInfo.h>
 #include <llvm/Support/CommandLine.h>
 
@@ -51,9 +54,36 @@ std::string_view name_of(const llvm::Pass& pass) {
     return info != nullptr ? info->getPassArgument() : "";
 }
 
+class SpillCounter : public llvm::MachineFunctionPass {
+public:
+    explicit SpillCounter(uint64_t& bytes) : MachineFunctionPass(identity_), bytes_(bytes) {}
+
+    void getAnalysisUsage(llvm::AnalysisUsage& usage) const override {
+        usage.setPreservesAll();
+        MachineFunctionPass::getAnalysisUsage(usage);
+    }
+
+    bool runOnMachineFunction(llvm::MachineFunction& function) override {
+        const llvm::MachineFrameInfo& frame = function.getFrameInfo();
+        uint64_t bytes = 0;
+        for (int slot = 0; slot < frame.getObjectIndexEnd(); ++slot) {
+            if (!frame.isDeadObjectIndex(slot) && frame.isSpillSlotObjectIndex(slot))
+                bytes += frame.getObjectSize(slot);
+        }
+        llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
+        if (bytes != 0) llvm::FindFunctionBackedges(function.getFunction(), back_edges);
+        if (!back_edges.empty()) bytes_ += bytes;
+        return false;
+    }
+
+private:
+    static inline char identity_ = 0;
+    uint64_t& bytes_;
+};
+
 }  // namespace
 
-BackEndPasses::BackEndPasses(const Target& target) : target_(target) {
+BackEndPasses::BackEndPasses(const Target& target, Hoisting hoisting) : target_(target), hoisting_(hoisting) {
     // Below this number of blocks, CodeGenPrepare starts the function anew after each change to its control flow.
     // It is set each time, as LLD resets all options.
     llvm::cl::getRegisteredOptions().lookup("cgpp-huge-func")->addOccurrence(0, "cgpp-huge-func", "0");
@@ -63,6 +93,8 @@ void BackEndPasses::add(llvm::Pass* pass) {
     std::unique_ptr<llvm::Pass> owned(pass);
     const std::string_view name = name_of(*pass);
     if (std::ranges::find(kLeftOut, name) != std::end(kLeftOut)) return;
+    if (hoisting_ == Hoisting::off && name.ends_with("licm")) return;
+    if (name == "prologepilog") PassManager::add(new SpillCounter(spilled_bytes_));
     // No earlier, since the back end's own passes would undo the first and create the patterns of the second.
     if (name == "amdgpu-late-codegenprepare") PassManager::add(new_cheaper_forms(target_));
     if (name == "structurizecfg") PassManager::add(new_cures(target_));

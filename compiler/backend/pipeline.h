@@ -7,14 +7,22 @@
 
 namespace zluda::compiler {
 
+/// Moving work out of loops saves instructions, and costs registers.
+enum class Hoisting : uint8_t { on, off };
+
 class BackEndPasses : public llvm::legacy::PassManager {
 public:
-    explicit BackEndPasses(const Target& target);
+    BackEndPasses(const Target& target, Hoisting hoisting);
 
     void add(llvm::Pass* pass) override;
 
+    /// After a run: the room that registers take in scratch, in functions that have loops.
+    uint64_t spilled_bytes() const { return spilled_bytes_; }
+
 private:
     const Target& target_;
+    Hoisting hoisting_;
+    uint64_t spilled_bytes_ = 0;
 };
 
 }  // namespace zluda::compiler

@@ -120,6 +120,16 @@ TEST(Registers, ABranchOnAnUnwrittenOneGoesSomeWay) {
                 ContainsRegex("global_store_b32.*s_endpgm"));
 }
 
+TEST(Registers, WorkStaysInALoopRatherThanSpill) {
+    // 300 products that never change, each used once in a round.
+    std::string body = "again: ld.volatile.global.u32 %r0, [%p];";
+    for (int i = 0; i < 300; ++i) {
+        body += "mul.lo.u32 %r1, %r7, " + std::to_string(1001 + 2 * i) +
+                "; xor.b32 %r1, %r1, %r0; st.volatile.global.u32 [%p], %r1;";
+    }
+    EXPECT_THAT(assembly(body + "setp.ne.u32 %u, %r0, 0; @%u bra again;"), HasSubstr(".vgpr_spill_count: 0"));
+}
+
 TEST(Pointers, LeadBackToTheirAddressSpaceAndOutOfScratch) {
     const std::string body = R"(.local .align 4 .b32 frame[4]; .shared .b32 tile[64];
         cvta.local.u64 %d0, frame; add.u64 %d0, %d0, 8; st.u32 [%d0], %t; ld.local.u32 %r0, [frame+8];
