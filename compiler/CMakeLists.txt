@@ -8,6 +8,7 @@ add_library(compiler STATIC
   backend/code_object.cpp
   backend/llvm_errata.cpp
   backend/machine.cpp
+  backend/machine_errata.cpp
   backend/pipeline.cpp
   ir/builder.cpp
   ir/value.cpp

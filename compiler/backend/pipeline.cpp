@@ -94,6 +94,7 @@ void BackEndPasses::add(llvm::Pass* pass) {
     const std::string_view name = name_of(*pass);
     if (std::ranges::find(kLeftOut, name) != std::end(kLeftOut)) return;
     if (hoisting_ == Hoisting::off && name.ends_with("licm")) return;
+    if (name == "finalize-isel") PassManager::add(new_machine_cures(target_));
     if (name == "prologepilog") PassManager::add(new SpillCounter(spilled_bytes_));
     // No earlier, since the back end's own passes would undo the first and create the patterns of the second.
     if (name == "amdgpu-late-codegenprepare") PassManager::add(new_cheaper_forms(target_));

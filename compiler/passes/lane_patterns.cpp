@@ -90,6 +90,7 @@ Value* read_in_pattern(llvm::IRBuilder<>& builder, Value* value, const Pattern& 
     const unsigned first = pattern.source[0];
     const unsigned behind = kRow - 1 - pattern.source[kRow - 1];
     if (!pattern.from_other_row) {
+        if (pattern.is([](unsigned i) { return i; })) return value;
         if (pattern.is([&](unsigned i) { return (i & ~3U) + pattern.source[i % 4] % 4; }))
             return dpp(pattern.packed(0, 4, 2));
         if (pattern.is([&](unsigned i) { return (i + first) % kRow; })) return dpp(kRowRotateRight + kRow - first);

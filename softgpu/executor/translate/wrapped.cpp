@@ -63,6 +63,9 @@ void translate_scalar_float(Builder& builder, const Instruction& instruction) {
         rest.rename("v_cvt_f32_f16");
         rest.operands.at(1).part = Operand::Part::high;
     }
+    for (Operand& operand : rest.operands) {
+        if (operand.kind == Operand::Kind::scalar && operand.index == kExec) operand.index = kSavedExec;
+    }
     on_one_lane(builder, [&] {
         if (rest.mnemonic.starts_with("v_cmp_")) {
             rest.operands.insert(rest.operands.begin(), {.kind = Operand::Kind::scalar, .index = kScc});

@@ -21,7 +21,7 @@ def _verdicts(cases, recording, options):
     for case in cases:
         entry = recording.entries.get(case.name)
         if entry and entry.fingerprint == case.fingerprint(recording.seed):
-            runnable.append(case)
+            runnable.append(case.as_uniform() if options.uniform else case)
         else:
             yield case, ["the case has changed since it was recorded" if entry else "the case has no recording"]
     for case, outcome in runner.run_cases(runnable, recording.seed, options.jobs, options.timeout):
@@ -97,10 +97,11 @@ def _parser(group_names, expected, seed):
     reporting.add_argument("--details", type=positive, default=4, metavar="N", help="lines shown for a failure")
 
     parser = argparse.ArgumentParser(description="PTX instruction conformance suite")
-    parser.set_defaults(filter=None, group=None, max_target=None, skip_group=[], every=1)
+    parser.set_defaults(filter=None, group=None, max_target=None, skip_group=[], every=1, uniform=False)
     commands = parser.add_subparsers(required=True, dest="subcommand")
     check = commands.add_parser("check", parents=[running, reporting], help="compare libcuda.so.1 with the recording")
     check.add_argument("--expected", type=Path, default=expected, metavar="FILE")
+    check.add_argument("--uniform", action="store_true", help="run arithmetic with a block for each lane")
     check.set_defaults(command=_check)
     record = commands.add_parser("record", parents=[running], help="record expected values (on NVIDIA hardware)")
     record.add_argument("--output", type=Path, required=True, metavar="FILE")
@@ -120,6 +121,7 @@ def _parser(group_names, expected, seed):
 def _is_selected(case, options):
     return (is_selected(case, options)
             and case.group not in options.skip_group
+            and (not options.uniform or case.only_computes)
             and (not options.max_target or case.target <= options.max_target))
 
 
