@@ -1,4 +1,4 @@
-// Miscompilations in the AMDGPU back end of LLVM 22, and how they are avoided. tests/fuzz found most.
+// Faults in the AMDGPU back end of LLVM 22, and how they are avoided. tests/fuzz found most.
 #pragma once
 
 #include "compiler/target/target.h"
