@@ -2,6 +2,7 @@
 // shape, and the layout follows from that by section 7.1.4 of the CDNA3 manual. RDNA4's is the same with taller groups
 // of rows, but for an order of k that A and B share.
 #include <algorithm>
+#include <span>
 
 #include "softgpu/executor/semantics/floats.h"
 #include "softgpu/executor/semantics/integers.h"
@@ -24,31 +25,84 @@ f64 from_float8(u64 bits) {
     return bits & 0x80 ? -size : size;
 }
 
-/// A double holds every element exactly, and every sum of integers.
+/// An operand's registers are, in each lane, one little-endian array of items. As numbers they lie by item, then by
+/// lane; a double holds every element exactly, and every sum of integers.
+struct Registers {
+    Wave& wave;
+    u32 first, items, lanes;
+
+    /// Calls `visit` for each 32 lanes of an item, with the index of their first number, their register, and the
+    /// item's first bit in it.
+    template <typename Visit>
+    void for_each(u32 bits, Visit visit) const {
+        for (u32 item = 0; item < items; ++item) {
+            for (u32 lane = 0; lane < lanes; lane += kLanes)
+                visit(item * lanes + lane, &wave.vector[first + item * bits / 32 + lane / kLanes * kUpperHalf],
+                      item * bits % 32);
+        }
+    }
+};
+
+/// `flip` has the sign bits to change in each dword.
+template <u32 kBits, auto kRead>
+void read_items(const Registers& registers, u32 flip, f64* numbers) {
+    registers.for_each(kBits, [=](u32 at, const auto* from, u32 shift) {
+        for (u32 n = 0; n < kLanes; ++n) {
+            if constexpr (kBits == 64) {
+                numbers[at + n] = kRead(from->lane[n] | u64{from[1].lane[n] ^ flip} << 32);
+            } else {
+                numbers[at + n] = kRead(low_bits((from->lane[n] ^ flip) >> shift, kBits));
+            }
+        }
+    });
+}
+
+template <u32 kBits, auto kWrite>
+void write_items(const Registers& registers, const f64* numbers) {
+    registers.for_each(kBits, [=](u32 at, auto* to, u32 shift) {
+        for (u32 n = 0; n < kLanes; ++n) {
+            const u64 bits = kWrite(numbers[at + n]);
+            to->lane[n] = (kBits < 32 ? to->lane[n] & ~(0xffffU << shift) : 0) | u32(bits) << shift;
+            if constexpr (kBits == 64) to[1].lane[n] = u32(bits >> 32);
+        }
+    });
+}
+
 struct Element {
     std::string_view name;
     u32 bits;
-    f64 (*read)(u64);
-    u64 (*write)(f64) = nullptr;
+    f64 (*read_one)(u64);
+    void (*read)(const Registers&, u32, f64*);
+    void (*write)(const Registers&, const f64*) = nullptr;
 };
 
+template <u32 kBits, auto kRead, auto... kWrite>
+constexpr Element format(std::string_view name) {
+    return {name, kBits, kRead, read_items<kBits, kRead>, write_items<kBits, kWrite>...};
+}
+
 constexpr Element kElements[] = {
-    {"f64", 64, [](u64 bits) { return from_bits<f64>(bits); }, [](f64 value) { return to_bits(value); }},
-    {"f32", 32, [](u64 bits) -> f64 { return from_bits<f32>(bits); },
-     [](f64 value) -> u64 { return to_bits(f32(value)); }},
-    {"xf32", 32, [](u64 bits) -> f64 { return from_bits<f32>(bits & 0xffffe000); }},
-    {"f16", 16, [](u64 bits) -> f64 { return widen(f16{u16(bits)}); },
-     [](f64 value) -> u64 { return to_f16(value).bits; }},
-    {"bf16", 16, [](u64 bits) -> f64 { return from_bf16(bits); }, [](f64 value) -> u64 { return to_bf16(f32(value)); }},
-    {"i32", 32, [](u64 bits) -> f64 { return i32(bits); }, [](f64 value) -> u64 { return u32(i64(value)); }},
-    {"i8", 8, [](u64 bits) -> f64 { return i8(bits); }},
-    {"u8", 8, [](u64 bits) { return f64(bits); }},
-    {"i4", 4, [](u64 bits) -> f64 { return low_bits(i32(bits), 4); }},
-    {"u4", 4, [](u64 bits) { return f64(bits); }},
-    {"fp8", 8, from_float8<3, false>},
-    {"bf8", 8, from_float8<2, false>},
-    {"fp8 cdna", 8, from_float8<3, true>},
-    {"bf8 cdna", 8, from_float8<2, true>},
+    format<64, [](u64 bits) { return from_bits<f64>(bits); }, [](f64 value) { return to_bits(value); }>("f64"),
+    format<32, [](u64 bits) -> f64 { return from_bits<f32>(bits); }, [](f64 value) { return to_bits(f32(value)); }>(
+        "f32"),
+    format<32, [](u64 bits) -> f64 { return from_bits<f32>(bits & 0xffffe000); }>("xf32"),
+    format<16, [](u64 bits) -> f64 { return widen(f16{u16(bits)}); }, [](f64 value) { return to_f16(value).bits; }>(
+        "f16"),
+    format<16, [](u64 bits) -> f64 { return from_bf16(bits); }, [](f64 value) { return to_bf16(f32(value)); }>("bf16"),
+    format<32, [](u64 bits) -> f64 { return i32(bits); }, [](f64 value) { return u32(i64(value)); }>("i32"),
+    format<8, [](u64 bits) -> f64 { return i8(bits); }>("i8"),
+    format<8, [](u64 bits) { return f64(u32(bits)); }>("u8"),
+    format<4, [](u64 bits) -> f64 { return low_bits(i32(bits), 4); }>("i4"),
+    format<4, [](u64 bits) { return f64(u32(bits)); }>("u4"),
+    format<8, from_float8<3, false>>("fp8"),
+    format<8, from_float8<2, false>>("bf8"),
+    format<8, from_float8<3, true>>("fp8 cdna"),
+    format<8, from_float8<2, true>>("bf8 cdna"),
+};
+
+/// Four neighbouring sums: where they are among D's numbers, and what is added to the places of k in A's and B's.
+struct Strip {
+    u32 d, a, b;
 };
 
 struct Product {
@@ -65,95 +119,70 @@ struct Product {
     bool absolute_c = false;
     bool constant_c = false;
     bool clamp = false;
+    std::vector<Strip> strips{};
+    std::vector<u32> places_of_k{};
+
+    u32 input_items() const { return depth * size * blocks / lanes; }
 };
 
 constexpr u32 kMostInputs = 512;
 constexpr u32 kMostOutputs = 2048;
 
-/// An item of a lane: its registers are one little-endian array of them.
-struct Place {
-    u32 lane, item;
-
-    u32* dword(Wave& wave, u32 first, u32 bits, u32 next = 0) const {
-        return &wave.vector[first + item * bits / 32 + next + lane / kLanes * kUpperHalf].lane[lane % kLanes];
-    }
-
-    u64 read(Wave& wave, u32 first, u32 bits, u32 flip = 0) const {
-        if (bits == 64) return *dword(wave, first, bits) | u64{*dword(wave, first, bits, 1) ^ flip} << 32;
-        return low_bits((*dword(wave, first, bits) ^ flip) >> item * bits % 32, bits);
-    }
-
-    void write(Wave& wave, u32 first, u32 bits, u64 value) const {
-        const u32 shift = item * bits % 32;
-        u32& low = *dword(wave, first, bits);
-        low = (bits < 32 ? low & ~(0xffffU << shift) : 0) | u32(value) << shift;
-        if (bits == 64) *dword(wave, first, bits, 1) = u32(value >> 32);
-    }
-};
-
-/// Calls `visit` with the index in D[block][row][column] and the place of each element.
-template <typename Visit>
-void for_each_output(const Product& product, Visit visit) {
+void lay_out(Product& product) {
     const u32 size = product.size;
+    const u32 items = product.input_items();
+    for (u32 k = 0; k < product.depth; ++k)
+        product.places_of_k.push_back(k % items * product.lanes + k / items * product.blocks * size);
+
     const u32 height = product.group_height;
     const u32 blocks_per_item = std::max(product.lanes * height / (size * size), 1U);
     const u32 groups_per_item = product.lanes / blocks_per_item / size;
     const u32 items_per_block = size / groups_per_item;
     for (u32 block = 0; block < product.blocks; ++block) {
+        const u32 block_of_a = block - block % product.sharing_blocks + product.shared_block;
         for (u32 row = 0; row < size; ++row) {
             const u32 item =
                 row % height + row / (height * groups_per_item) * height + block / blocks_per_item * items_per_block;
             const u32 lane = size * (row / height % groups_per_item + block % blocks_per_item * groups_per_item);
-            for (u32 column = 0; column < size; ++column)
-                visit((block * size + row) * size + column, Place{lane + column, item});
+            for (u32 column = 0; column < size; column += 4)
+                product.strips.push_back(
+                    {item * product.lanes + lane + column, block_of_a * size + row, block * size + column});
         }
     }
 }
 
 void multiply(Wave& wave, const Step* step) {
     const auto& product = step->details<Product>();
-    const u32 size = product.size;
-    const u32 items = product.depth * size * product.blocks / product.lanes;
-
-    // inputs[0] is A[block][k][row] and inputs[1] is B[block][k][column].
     f64 inputs[2][kMostInputs];
     for (u32 number = 0; number < 2; ++number) {
-        const Element& element = product.elements[number];
-        for (u32 line = 0; line < product.blocks * product.depth; ++line) {
-            const u32 k = line % product.depth;
-            u32 block = line / product.depth;
-            if (number == 0) block += product.shared_block - block % product.sharing_blocks;
-            const u32 lane = size * (block + product.blocks * (k / items));
-            for (u32 n = 0; n < size; ++n) {
-                inputs[number][line * size + n] = element.read(
-                    Place{lane + n, k % items}.read(wave, step->source[number], element.bits, product.negate[number]));
-            }
-        }
+        product.elements[number].read({wave, step->source[number], product.input_items(), product.lanes},
+                                      product.negate[number], inputs[number]);
     }
 
     const Element& output = product.elements[2];
-    f64 sums[kMostOutputs];
-    for_each_output(product, [&](u32 at, Place place) {
-        const f64 c =
-            output.read(product.constant_c ? step->constant[2] : place.read(wave, step->source[2], output.bits));
-        sums[at] = (product.absolute_c ? std::abs(c) : c) * (product.negate_c ? -1 : 1);
-    });
-    for (u32 line = 0; line < product.blocks * product.depth; ++line) {
-        const f64* b = &inputs[1][line * size];
-        for (u32 row = 0; row < size; ++row) {
-            const f64 a = inputs[0][line * size + row];
-            f64* sum = &sums[(line / product.depth * size + row) * size];
-            if (output.bits == 64) {
-                for (u32 column = 0; column < size; ++column) sum[column] = std::fma(a, b[column], sum[column]);
-            } else {
-                for (u32 column = 0; column < size; ++column) sum[column] += a * b[column];
-            }
-        }
+    f64 room[kMostOutputs];
+    const std::span sums(room, product.blocks * product.size * product.size);
+    const u32 items = sums.size() / product.lanes;
+    if (product.constant_c) {
+        std::ranges::fill(sums, output.read_one(step->constant[2]));
+    } else {
+        output.read({wave, step->source[2], items, product.lanes}, 0, room);
     }
-    for_each_output(product, [&](u32 at, Place place) {
-        place.write(wave, step->destination, output.bits,
-                    output.write(product.clamp ? saturate<i32>(i64(sums[at])) : sums[at]));
-    });
+    for (f64& c : sums) c = (product.absolute_c ? std::abs(c) : c) * (product.negate_c ? -1 : 1);
+    for (const Strip& strip : product.strips) {
+        f64 four[4];
+        std::copy_n(&sums[strip.d], 4, four);
+        for (const u32 k : product.places_of_k) {
+            const f64 a = inputs[0][k + strip.a];
+            const f64* b = &inputs[1][k + strip.b];
+            for (u32 n = 0; n < 4; ++n) four[n] = output.bits == 64 ? std::fma(a, b[n], four[n]) : four[n] + a * b[n];
+        }
+        std::copy_n(four, 4, &sums[strip.d]);
+    }
+    if (product.clamp) {
+        for (f64& sum : sums) sum = saturate<i32>(i64(sum));
+    }
+    output.write({wave, step->destination, items, product.lanes}, room);
     SOFTGPU_CONTINUE(wave, step + 1);
 }
 
@@ -205,6 +234,7 @@ void translate_spread_matrix(Builder& builder, const Instruction& instruction) {
     const Value c = bits == 16 ? read_repeated(builder, addend, words[2] == "bf16")
                                : builder.read(addend, bits == 64 ? Type::f64 : Type::b32);
     product.constant_c = !c.is_vector;
+    lay_out(product);
     builder
         .emit(multiply, {builder.read(instruction.operand(1)), builder.read(instruction.operand(2)), c},
               builder.write(instruction.operand(0)))
