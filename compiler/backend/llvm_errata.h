@@ -12,7 +12,4 @@ namespace zluda::compiler {
 /// Belongs right before the structurizer.
 llvm::Pass* new_cures(const Target& target);
 
-/// For those that only machine instructions show. Belongs right before their pseudo-instructions are expanded.
-llvm::Pass* new_machine_cures(const Target& target);
-
 }  // namespace zluda::compiler

@@ -1,24 +1,83 @@
+#include "compiler/backend/machine_errata.h"
+
 #include <llvm/CodeGen/MachineFunctionPass.h>
 #include <llvm/CodeGen/MachineInstrBuilder.h>
 #include <llvm/CodeGen/MachineRegisterInfo.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 
-#include "compiler/backend/llvm_errata.h"
-
 namespace zluda::compiler {
 namespace {
 
-/// LLVM does not install the headers that number AMD's opcodes and registers.
-unsigned number_of(llvm::StringRef name, unsigned count, llvm::function_ref<llvm::StringRef(unsigned)> name_of) {
-    return *llvm::find_if(llvm::seq(count), [&](unsigned number) { return name_of(number) == name; });
+using llvm::MachineInstr;
+
+// LLVM does not install the headers that number AMD's opcodes and registers, so they go by name.
+
+const llvm::TargetInstrInfo& opcodes(const MachineInstr& instruction) {
+    return *instruction.getMF()->getSubtarget().getInstrInfo();
+}
+
+llvm::StringRef name_of(const MachineInstr& instruction) {
+    return opcodes(instruction).getName(instruction.getOpcode());
+}
+
+template <typename Table>
+unsigned number_in(const Table& table, unsigned count, llvm::StringRef name) {
+    return *llvm::find_if(llvm::seq(count), [&](unsigned number) { return name == table.getName(number); });
+}
+
+const MachineInstr* source_of(const llvm::MachineOperand& operand) {
+    const bool is_virtual = operand.isReg() && operand.getReg().isVirtual();
+    return is_virtual ? operand.getParent()->getMF()->getRegInfo().getVRegDef(operand.getReg()) : nullptr;
+}
+
+/// Passes the operand through a new instruction, to which further operands may be added.
+llvm::MachineInstrBuilder pass_through(unsigned opcode, llvm::MachineOperand& operand) {
+    MachineInstr& user = *operand.getParent();
+    const llvm::Register result = user.getMF()->getRegInfo().cloneVirtualRegister(operand.getReg());
+    auto added = llvm::BuildMI(*user.getParent(), user, user.getDebugLoc(), opcodes(user).get(opcode), result);
+    added.addReg(operand.getReg());
+    operand.setReg(result);
+    return added;
 }
 
 /// A scalar addition takes a mask of lanes for its carry if any bit is set, even that of an inactive lane, as after
 /// a negation. So those bits are cleared first.
-class MaskCarries : public llvm::MachineFunctionPass {
+bool mask_carry(MachineInstr& sum, const Target& target) {
+    constexpr unsigned kCarryIn = 4;
+    const auto takes_carry = [](const MachineInstr& instruction) {
+        return name_of(instruction) == "S_ADD_CO_PSEUDO" || name_of(instruction) == "S_SUB_CO_PSEUDO";
+    };
+    if (!sum.usesCustomInsertionHook() || !takes_carry(sum)) return false;
+    const MachineInstr* source = source_of(sum.getOperand(kCarryIn));
+    if (source == nullptr || takes_carry(*source) || name_of(*source) == "S_UADDO_PSEUDO") return false;
+
+    const bool is_wide = target.wave_size() == 64;
+    const llvm::TargetRegisterInfo& registers = *sum.getMF()->getSubtarget().getRegisterInfo();
+    const unsigned bit_and = number_in(opcodes(sum), opcodes(sum).getNumOpcodes(), is_wide ? "S_AND_B64" : "S_AND_B32");
+    pass_through(bit_and, sum.getOperand(kCarryIn))
+        .addReg(number_in(registers, registers.getNumRegs(), is_wide ? "EXEC" : "EXEC_LO"));
+    return true;
+}
+
+/// GCNDPPCombine folds a DPP move into its users and deletes it, but overlooks those that read it as part of a wider
+/// register. A copy is a user that it does see, and cannot fold into.
+bool copy_moved_parts(MachineInstr& tuple, const Target& /*target*/) {
+    if (!tuple.isRegSequence()) return false;
+    bool changed = false;
+    for (llvm::MachineOperand& part : tuple.explicit_uses()) {
+        const MachineInstr* source = source_of(part);
+        if (source == nullptr || name_of(*source) != "V_MOV_B32_dpp") continue;
+        pass_through(llvm::TargetOpcode::COPY, part);
+        changed = true;
+    }
+    return changed;
+}
+
+template <bool (*kCure)(MachineInstr&, const Target&)>
+class MachineCure : public llvm::MachineFunctionPass {
 public:
-    explicit MaskCarries(const Target& target) : MachineFunctionPass(identity_), is_wide_(target.wave_size() == 64) {}
+    explicit MachineCure(const Target& target) : MachineFunctionPass(identity_), target_(target) {}
 
     void getAnalysisUsage(llvm::AnalysisUsage& usage) const override {
         usage.setPreservesCFG();
@@ -26,46 +85,24 @@ public:
     }
 
     bool runOnMachineFunction(llvm::MachineFunction& function) override {
-        const llvm::TargetInstrInfo& opcodes = *function.getSubtarget().getInstrInfo();
-        const auto is = [&](const llvm::MachineInstr& instruction, std::initializer_list<llvm::StringRef> names) {
-            return instruction.usesCustomInsertionHook() &&
-                   llvm::is_contained(names, opcodes.getName(instruction.getOpcode()));
-        };
         bool changed = false;
         for (llvm::MachineBasicBlock& block : function) {
-            for (llvm::MachineInstr& sum : block) {
-                if (!is(sum, {"S_ADD_CO_PSEUDO", "S_SUB_CO_PSEUDO"}) || !sum.getOperand(kCarryIn).isReg()) continue;
-                const llvm::MachineInstr& source = *function.getRegInfo().getVRegDef(sum.getOperand(kCarryIn).getReg());
-                if (is(source, {"S_ADD_CO_PSEUDO", "S_SUB_CO_PSEUDO", "S_UADDO_PSEUDO", "S_USUBO_PSEUDO"})) continue;
-                mask_carry(sum, function);
-                changed = true;
-            }
+            for (MachineInstr& instruction : block) changed |= kCure(instruction, target_);
         }
         return changed;
     }
 
 private:
-    static constexpr unsigned kCarryIn = 4;
-
-    void mask_carry(llvm::MachineInstr& sum, llvm::MachineFunction& function) const {
-        const llvm::TargetInstrInfo& opcodes = *function.getSubtarget().getInstrInfo();
-        const llvm::TargetRegisterInfo& registers = *function.getSubtarget().getRegisterInfo();
-        const unsigned bit_and = number_of(is_wide_ ? "S_AND_B64" : "S_AND_B32", opcodes.getNumOpcodes(),
-                                           [&](unsigned number) { return opcodes.getName(number); });
-        const unsigned active = number_of(is_wide_ ? "EXEC" : "EXEC_LO", registers.getNumRegs(),
-                                          [&](unsigned number) { return registers.getName(number); });
-        llvm::MachineOperand& carry = sum.getOperand(kCarryIn);
-        const llvm::Register masked = function.getRegInfo().cloneVirtualRegister(carry.getReg());
-        llvm::BuildMI(*sum.getParent(), sum, sum.getDebugLoc(), opcodes.get(bit_and), masked).add(carry).addReg(active);
-        carry.setReg(masked);
-    }
-
     static inline char identity_ = 0;
-    bool is_wide_;
+    const Target& target_;
 };
 
 }  // namespace
 
-llvm::Pass* new_machine_cures(const Target& target) { return new MaskCarries(target); }
+llvm::Pass* new_machine_cure(std::string_view next_pass, const Target& target) {
+    if (next_pass == "finalize-isel") return new MachineCure<mask_carry>(target);
+    if (next_pass == "gcn-dpp-combine") return new MachineCure<copy_moved_parts>(target);
+    return nullptr;
+}
 
 }  // namespace zluda::compiler

@@ -12,6 +12,7 @@
 
 #include "compiler/backend/cheaper_forms.h"
 #include "compiler/backend/llvm_errata.h"
+#include "compiler/backend/machine_errata.h"
 
 namespace zluda::compiler {
 namespace {
@@ -94,7 +95,7 @@ void BackEndPasses::add(llvm::Pass* pass) {
     const std::string_view name = name_of(*pass);
     if (std::ranges::find(kLeftOut, name) != std::end(kLeftOut)) return;
     if (hoisting_ == Hoisting::off && name.ends_with("licm")) return;
-    if (name == "finalize-isel") PassManager::add(new_machine_cures(target_));
+    if (llvm::Pass* cure = new_machine_cure(name, target_)) PassManager::add(cure);
     if (name == "prologepilog") PassManager::add(new SpillCounter(spilled_bytes_));
     // No earlier, since the back end's own passes would undo the first and create the patterns of the second.
     if (name == "amdgpu-late-codegenprepare") PassManager::add(new_cheaper_forms(target_));
