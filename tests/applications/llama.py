@@ -12,7 +12,7 @@ from huggingface_hub import snapshot_download
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEXT = Path(__file__).resolve().parents[2] / "LICENSE-APACHE"
-PROMPT, ANSWER = "The capital of France is", "Paris"
+PROMPT = "The capital of France is"
 ON_DEVICE = ["--n-gpu-layers", "99"]
 ON_CPU = ["--device", "none"]
 
@@ -59,12 +59,17 @@ class Llama:
             self.run("llama-quantize", self.model("f16"), partial, form)
         return partial.rename(path)
 
-    def check_text(self, form):
+    def complete(self, form, placement):
         options = ["--prompt", PROMPT, "--predict", "6", "--temp", "0", "--ctx-size", "256", "--no-conversation"]
-        result = self.run("llama-completion", "--model", self.model(form), *options, "--no-warmup", *ON_DEVICE)
-        print(f"{form}: {result.stdout.strip()!r}", flush=True)
+        return self.run("llama-completion", "--model", self.model(form), *options, "--no-warmup", *placement)
+
+    def check_text(self, form):
+        result = self.complete(form, ON_DEVICE)
+        text, wanted = result.stdout.strip(), self.complete(form, ON_CPU).stdout.strip()
+        print(f"{form}: {text!r}", flush=True)
         expect(re.search(r"offloaded (\d+)/\1 layers", result.stderr), "some layers stayed on the CPU")
-        expect(ANSWER in result.stdout, f"the text lacks {ANSWER}")
+        expect(len(text) > len(PROMPT), "nothing was generated")
+        expect(text == wanted, f"the CPU back end gives {wanted!r}")
 
     def perplexity(self, form, placement, launcher_options=()):
         options = ["--model", self.model(form), "--file", TEXT, "--ctx-size", "512", "--batch-size", "512"]
@@ -90,13 +95,16 @@ class Llama:
         return children_cpu_seconds() - before
 
     def show_speed(self, form):
-        """Two runs differ only in their repetitions, so that loading cancels out. One before them fills the cache."""
-        for place, placement, repetitions in ("the device", ON_DEVICE, 1), ("the CPU back end", ON_CPU, 10):
+        """Two runs differ by one repetition, so that loading cancels out."""
+        for place, placement in ("the device", ON_DEVICE), ("the CPU back end", ON_CPU):
             for phase, prompt, generated in ("prompt", 64, 0), ("generation", 0, 4):
                 work = [*placement, "--n-prompt", str(prompt), "--n-gen", str(generated)]
-                _, short, long = (self.bench_seconds(form, work, count) for count in (1, 1, 1 + repetitions))
-                speed = (prompt + generated) * repetitions / (long - short)
-                print(f"{form}, {phase} on {place}: {speed:.3g} tokens a CPU second", flush=True)
+                if placement is ON_DEVICE:
+                    self.bench_seconds(form, work, 1)  # Fills the kernel cache.
+                seconds = self.bench_seconds(form, work, 2) - self.bench_seconds(form, work, 1)
+                print(
+                    f"{form}, {phase} on {place}: {(prompt + generated) / seconds:.3g} tokens a CPU second", flush=True
+                )
 
 
 def main():
