@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "compiler/compile.h"
+#include "support/text.h"
 
 namespace zluda::compiler {
 namespace {
@@ -207,9 +208,9 @@ TEST(Matrices, MfmaSparesTheRegistersOfAWarpThatIsElsewhere) {
 TEST(Matrices, WmmaRunsOnTheMatrixUnitInEveryShape) {
     for (const std::string shape : {"m16n16k16", "m32n8k16", "m8n32k16"}) {
         const std::string words = "{%r0, %r1, %r2, %r3, %r4, %r5, %r6, %r7}", sums = "{%r0, %r1, %r2, %r3}";
-        const std::string body = "wmma.load.a.sync.aligned.row." + shape + ".f16 " + words + ", [%p];" +
-                                 "wmma.mma.sync.aligned.row.col." + shape + ".f16.f16 " + sums + ", " + words + ", " +
-                                 words + ", " + sums + "; st.global.v4.b32 [%p], " + sums + ";";
+        const std::string body = concat("wmma.load.a.sync.aligned.row.", shape, ".f16 ", words, ", [%p];",
+                                        "wmma.mma.sync.aligned.row.col.", shape, ".f16.f16 ", sums, ", ", words, ", ",
+                                        words, ", ", sums, "; st.global.v4.b32 [%p], ", sums, ";");
         EXPECT_THAT(assembly(body, {.target = "gfx1201"}), HasSubstr("v_wmma_f32_16x16x16_f16")) << shape;
         EXPECT_THAT(assembly(body, {.target = "gfx942"}), HasSubstr("v_mfma_f32_4x4x4_16b_f16")) << shape;
     }

@@ -30,7 +30,8 @@ class Compile(Case):
         code = self.output_of("k.ptx", "--kernel", "second")
         self.assertIn(b"second.kd", code)
         self.assertNotIn(b"first.kd", code)
-        self.assertIn("no kernel 'third'", self.zluda("compile", "k.ptx", "--kernel", "third", "-o", "x", status=1).stderr)
+        refusal = self.zluda("compile", "k.ptx", "--kernel", "third", "-o", "x", status=1)
+        self.assertIn("no kernel 'third'", refusal.stderr)
 
     def test_the_way_a_file_was_saved_makes_no_difference(self):
         (self.folder / "k.ptx").write_text(KERNELS)
