@@ -38,6 +38,7 @@ zluda_tracing_library(driver libcuda.so.1 ZLUDA_CUDA_LIB CUDA_ERROR_NOT_FOUND ${
   kernel.cpp
   modules.cpp
   output/call_log.cpp
+  output/mapped_tail.cpp
   output/run_folder.cpp
   output/summary.cpp
   session.cpp

@@ -14,8 +14,11 @@ namespace {
 std::atomic<Session*> current = nullptr;
 std::mutex creation;
 
-void on_crash(int signal) {
-    if (Session* running = current) running->log.write_unfinished_calls(signal);
+void on_crash(int signal, siginfo_t* cause, void* /*context*/) {
+    if (Session* running = current) {
+        if (signal == SIGBUS && cause->si_code > 0 && running->log.rescue(cause->si_addr)) return;
+        running->log.write_unfinished_calls(signal);
+    }
     std::signal(signal, SIG_DFL);
     std::raise(signal);
 }
@@ -25,8 +28,8 @@ void watch_for_crashes() {
     for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
         struct sigaction action{};
         if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
-        action.sa_handler = on_crash;
-        action.sa_flags = SA_ONSTACK;
+        action.sa_sigaction = on_crash;
+        action.sa_flags = SA_ONSTACK | SA_SIGINFO;
         sigaction(signal, &action, nullptr);
     }
 }

@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import shutil
 import signal
 import unittest
 
 from harness import LIBRARIES, PROGRAMS, Case, script
 
 PREFIX = "[ZLUDA_TRACE] "
+LONG_RUN = 12000  # Calls that fill several windows of a mapped log.
 CALL = re.compile(r" *(# .*|[\w:]+\(.*\) -> .+)")
 
 
@@ -73,6 +75,32 @@ class Text(TraceCase):
     def test_the_log_is_whole_after_a_kill(self):
         _, run = self.trace("--", *script("version(); version(); os.kill(os.getpid(), 9)"), status=-signal.SIGKILL)
         self.assertEqual((run / "log.txt").read_text().count("CUDA_SUCCESS\n"), 2)
+
+    def long_run(self, ending, status=0, before=""):
+        calls = f"{before}\nfor _ in range({LONG_RUN}): version()\n{ending}"
+        return self.trace("--trace-output", "text,json,timeline", "--", *script(calls), status=status)
+
+    def test_a_long_log_is_whole_however_the_program_ends(self):
+        endings = {"": 0, "os.abort()": -signal.SIGABRT, "os.kill(os.getpid(), 9)": -signal.SIGKILL, "os._exit(3)": 3}
+        for ending, status in endings.items():
+            _, run = self.long_run(ending, status)
+            text = (run / "log.txt").read_text()
+            self.assertEqual([line.rstrip()[-12:] for line in text.splitlines()], ["CUDA_SUCCESS"] * LONG_RUN, ending)
+            self.assertTrue(text.endswith("SUCCESS\n" if status in (0, -signal.SIGABRT) else "\n"), ending)
+            self.assertEqual(len([json.loads(line) for line in (run / "log.jsonl").open()]), LONG_RUN + 1, ending)
+            timeline = (run / "timeline.json").read_text()
+            self.assertEqual(len(json.loads(timeline if status == 0 else timeline + "]")), LONG_RUN + 1, ending)
+            shutil.rmtree(run)
+
+    def test_the_program_survives_a_long_log_being_emptied(self):
+        _, run = self.long_run("import glob; os.truncate(glob.glob('logs/*/log.txt')[0], 0); version(); version()")
+        self.assertRegex((run / "log.txt").read_text(), r"\AcuDriverGetVersion.*SUCCESS\n\Z")
+
+    def test_a_long_log_that_has_no_more_room_ends_with_a_whole_line(self):
+        result, run = self.long_run("", before="import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500000,) * 2)")
+        self.assertEqual(result.stderr.count("warning: cannot write"), 1)
+        for name, end in ("log.txt", "SUCCESS\n"), ("log.jsonl", "}\n"):
+            self.assertTrue((run / name).read_text().endswith(end), name)
 
     def test_names_the_call_that_crashed(self):
         _, run = self.trace("--", *script("version(); cu.cuDriverGetVersion(c_void_p(16))"), status=-signal.SIGSEGV)

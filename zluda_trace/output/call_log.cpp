@@ -183,6 +183,7 @@ void CallLog::write_timeline(const Frame& frame) {
 
 void CallLog::write_unfinished_calls(int signal) {
     static std::atomic_flag written;
+    trim_files();
     if (innermost == nullptr || written.test_and_set()) return;
     for (unsigned depth = 0; depth <= innermost->depth; ++depth) {
         Frame* frame = innermost;
@@ -200,6 +201,11 @@ void CallLog::close() {
     const std::scoped_lock lock(mutex_);
     folder_.append(timeline_, "\n]\n");
     timeline_closed_ = true;
+    trim_files();
+}
+
+void CallLog::trim_files() {
+    for (RunFolder::Stream* stream : {&text_, &json_, &timeline_}) stream->trim();
 }
 
 }  // namespace zluda::trace

@@ -57,7 +57,7 @@ RunFolder::Stream RunFolder::open(const std::string& name) {
     Stream stream;
     if (!writable_) return stream;
     stream.name_ = path_ + "/" + name;
-    stream.descriptor_ = ::open(stream.name_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    stream.descriptor_ = ::open(stream.name_.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
     if (!stream) give_up(stream.name_, errno);
     return stream;
 }
@@ -75,7 +75,12 @@ bool RunFolder::write_all(Stream& stream, std::string_view text) const {
 }
 
 [[gnu::flatten]] void RunFolder::append(Stream& stream, std::string_view text) {
-    if (!stream || !writable_ || write_all(stream, text)) return;
+    if (!stream || !writable_) return;
+    if (stream.tail_.append(stream.descriptor_, stream.size_, file_size_limit_, text)) {
+        stream.size_ += text.size();
+        return;
+    }
+    if (write_all(stream, text)) return;
     give_up(stream.name_, errno);
     std::ignore = ftruncate(stream.descriptor_, static_cast<off_t>(stream.size_));
 }

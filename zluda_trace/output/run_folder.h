@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "zluda_trace/output/mapped_tail.h"
+
 namespace zluda::trace {
 
 inline constexpr std::string_view kStandardErrorPrefix = "[ZLUDA_TRACE] ";
@@ -17,12 +19,16 @@ public:
     class Stream {
     public:
         explicit operator bool() const { return descriptor_ >= 0; }
+        /// Cuts off the padding of a long log. More can still be appended.
+        void trim() { tail_.finish(descriptor_, size_); }
+        bool rescue(const void* address) { return tail_.rescue(address); }
 
     private:
         friend RunFolder;
         int descriptor_ = -1;
         uint64_t size_ = 0;
         std::string name_;
+        MappedTail tail_;
     };
 
     /// Makes `log_dir`/PROGRAM, or PROGRAM_1 and so on. With no `log_dir` there is only standard error.
