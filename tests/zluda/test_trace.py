@@ -97,7 +97,8 @@ class Text(TraceCase):
         self.assertRegex((run / "log.txt").read_text(), r"\AcuDriverGetVersion.*SUCCESS\n\Z")
 
     def test_a_long_log_that_has_no_more_room_ends_with_a_whole_line(self):
-        result, run = self.long_run("", before="import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500000,) * 2)")
+        limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500000, 500000))"
+        result, run = self.long_run("", before=limit)
         self.assertEqual(result.stderr.count("warning: cannot write"), 1)
         for name, end in ("log.txt", "SUCCESS\n"), ("log.jsonl", "}\n"):
             self.assertTrue((run / name).read_text().endswith(end), name)
