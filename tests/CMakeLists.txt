@@ -18,6 +18,13 @@ function(zluda_command_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ZLUDA_TEST_ENVIRONMENT}" TIMEOUT 900)
 endfunction()
 
+# zluda_family_tests(NAME COMMAND...): the test NAME_on_ARCH for each software GPU but the default one.
+function(zluda_family_tests name)
+  foreach(arch gfx1030 gfx1201 gfx942)
+    zluda_command_test(${name}_on_${arch} ${CMAKE_COMMAND} -E env ZLUDA_DEVICE=soft:${arch} ${ARGN})
+  endforeach()
+endfunction()
+
 # zluda_test(NAME SOURCES file... LIBRARIES target...): a GoogleTest program.
 function(zluda_test name)
   cmake_parse_arguments(PARSE_ARGV 1 TEST "" "" "SOURCES;LIBRARIES")

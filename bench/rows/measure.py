@@ -68,6 +68,14 @@ def run(*command: str | Path, **variables: str | Path) -> Cost:
         return Cost(output.read(), 1000 * (usage.ru_utime + usage.ru_stime), 1000 * orphans, usage.ru_maxrss)
 
 
+def read_counts(log: Path) -> dict[str, Counter[str]]:
+    """For each kernel in a file of ZLUDA_SOFTGPU_COUNTS, the instructions of all its launches, by class."""
+    counts: dict[str, Counter[str]] = {}
+    for dispatch in map(json.loads, log.read_text().splitlines()):
+        counts.setdefault(dispatch.pop("kernel"), Counter()).update(dispatch)
+    return counts
+
+
 @dataclass(frozen=True)
 class Bench:
     build: Path
@@ -97,9 +105,9 @@ class Bench:
         else:
             self.cuda(f"{program}-cuda", ZLUDA_SOFTGPU_COUNTS=log)
         total: Counter[str] = Counter()
-        for dispatch in map(json.loads, log.read_text().splitlines()):
-            if not dispatch.pop("kernel").startswith("__amd_rocclr"):
-                total.update(dispatch)
+        for kernel, counts in read_counts(log).items():
+            if not kernel.startswith("__amd_rocclr"):
+                total.update(counts)
         return total
 
     def ptx(self, source: Path) -> Path:

@@ -1,14 +1,13 @@
 """Kernels from libraries, which have no HIP twin. NVIDIA's code for the same PTX is their yardstick."""
 
-import json
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import geometric_mean
 
 import code_quality
-from rows.measure import KERNELS, SOURCES, Bench, Row, Unmeasurable, run
+from rows.measure import KERNELS, SOURCES, Bench, Row, Unmeasurable, read_counts, run
 
 NVIDIA_INSTRUCTION_BYTES = 16
 CLASSES = ("instructions", "flat", "scratch", "mode_switches")
@@ -39,9 +38,7 @@ def launched(bench: Bench, wanted: str, *command: str | Path) -> Iterator[float]
     counts = logs.with_suffix(".jsonl")
     tracing = ["--trace-only", "cuLaunch", "--trace-output", "text", "--log-dir", str(logs)]
     run(bench.zluda, *tracing, "--", *command, ZLUDA_DEVICE="soft", ZLUDA_SOFTGPU_COUNTS=counts)
-    executed: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for dispatch in map(json.loads, counts.read_text().splitlines()):
-        executed[dispatch.pop("kernel")].update(dispatch)
+    executed = read_counts(counts)
     for ptx in sorted(logs.glob("*/module_*.ptx")):
         for kernel in re.findall(r"\.entry (\w+)", ptx.read_text()):
             if kernel in executed and (label := re.search(wanted, kernel)):

@@ -77,10 +77,12 @@ private:
     /// The last block that all lanes pass exactly once between the gate and any of `adrift`.
     BasicBlock* common_start(BasicBlock* gate, const Blocks& adrift) const {
         const auto is_passed_once = [&](BasicBlock* block) {
-            if (adrift.contains(block) || behind(block, gates_).contains(block)) return false;
+            if (adrift.contains(block)) return false;
+            const Blocks later = behind(block, gates_);
+            if (later.contains(block)) return false;
             const Blocks earlier = behind(gate, Blocks(&block, &block + 1));
             return llvm::none_of(earlier, [&](BasicBlock* other) { return gates_.contains(other); }) &&
-                   llvm::none_of(behind(block, gates_), [&](BasicBlock* other) { return earlier.contains(other); });
+                   llvm::none_of(later, [&](BasicBlock* other) { return earlier.contains(other); });
         };
         BasicBlock* start = adrift.front();
         for (BasicBlock* block : adrift) start = dominators_.findNearestCommonDominator(start, block);

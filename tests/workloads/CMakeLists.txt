@@ -39,11 +39,8 @@ foreach(name IN LISTS ZLUDA_WORKLOADS)
 endforeach()
 
 # The workloads that lean most on what differs between GPU families.
-foreach(arch gfx1030 gfx1201 gfx942)
-  foreach(name cooperative_groups inline_ptx_mma libcudacxx_sync textures_surfaces warp_reduce_scan)
-    zluda_command_test(workload_${name}_on_${arch} ${CMAKE_COMMAND} -E env ZLUDA_DEVICE=soft:${arch}
-                       $<TARGET_FILE:zluda> -- ${CMAKE_CURRENT_BINARY_DIR}/${name})
-  endforeach()
+foreach(name cooperative_groups inline_ptx_mma libcudacxx_sync textures_surfaces warp_reduce_scan)
+  zluda_family_tests(workload_${name} $<TARGET_FILE:zluda> -- ${CMAKE_CURRENT_BINARY_DIR}/${name})
 endforeach()
 
 # The benchmarks check their results too. Each is a name and a small size.
